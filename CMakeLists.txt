@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(hone VERSION 0.1.0 LANGUAGES CXX)
+
+option(HONE_WINDOWS "Build the SFML windows; turn off for a server" ON)
+option(HONE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HONE_WERROR "Treat compiler warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(HoneTargets)
+
+add_subdirectory(core)
+add_subdirectory(envs)
+add_subdirectory(agents)
+add_subdirectory(viz)
+add_subdirectory(cli)
+
+if(HONE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

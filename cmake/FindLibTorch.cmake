@@ -1,0 +1,40 @@
+# Finds LibTorch under LibTorch_ROOT or CMAKE_PREFIX_PATH: an unpacked archive, a conda prefix, or
+# the torch folder of a wheel. Defines LibTorch::LibTorch.
+#
+# LibTorch's own TorchConfig.cmake asks for the CUDA toolkit and Protobuf's development files
+# wherever the build had them, though Hone compiles against neither.
+
+find_path(LibTorch_INCLUDE_DIR ATen/core/Tensor.h)
+find_library(LibTorch_CPU_LIBRARY torch_cpu)
+find_library(LibTorch_C10_LIBRARY c10)
+
+set(_torch_api "${LibTorch_INCLUDE_DIR}/torch/csrc/api/include")
+foreach(header "${_torch_api}/torch/version.h" "${LibTorch_INCLUDE_DIR}/torch/headeronly/version.h")
+  if(EXISTS "${header}")
+    file(STRINGS "${header}" _torch_parts REGEX "#define TORCH_VERSION_(MAJOR|MINOR|PATCH) ")
+    if(_torch_parts)
+      list(TRANSFORM _torch_parts REPLACE "[^0-9]" "")
+      list(JOIN _torch_parts "." LibTorch_VERSION)
+    endif()
+  endif()
+endforeach()
+
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(LibTorch
+  REQUIRED_VARS LibTorch_CPU_LIBRARY LibTorch_C10_LIBRARY LibTorch_INCLUDE_DIR
+  VERSION_VAR LibTorch_VERSION
+  REASON_FAILURE_MESSAGE "Set LibTorch_ROOT to its folder, or let scripts/setup install it.")
+
+if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
+  add_library(LibTorch::LibTorch INTERFACE IMPORTED)
+  target_include_directories(LibTorch::LibTorch INTERFACE "${LibTorch_INCLUDE_DIR}" "${_torch_api}")
+  # Each operator's header is included where it is used, which compiles ten times as fast as all.
+  target_compile_definitions(LibTorch::LibTorch INTERFACE AT_PER_OPERATOR_HEADERS)
+  target_link_libraries(LibTorch::LibTorch INTERFACE
+    "${LibTorch_CPU_LIBRARY}" "${LibTorch_C10_LIBRARY}")
+  # A conda prefix brings a newer libstdc++ than the compiler's, and LibTorch needs it.
+  cmake_path(GET LibTorch_CPU_LIBRARY PARENT_PATH _torch_libraries)
+  if(EXISTS "${_torch_libraries}/libstdc++.so")
+    target_link_directories(LibTorch::LibTorch INTERFACE "${_torch_libraries}")
+  endif()
+endif()

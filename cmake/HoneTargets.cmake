@@ -1,0 +1,38 @@
+# What all of Hone's targets have in common.
+
+find_program(HONE_CCACHE ccache)
+
+function(hone_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # Internal headers are included by their path from the root, as in "core/text.hpp".
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
+  # Structs of defaults are initialised in part on purpose. Without errno, sqrt is one instruction.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual
+    -Wno-missing-field-initializers -fno-math-errno
+    # GCC 12 sees overlaps and overflows in std::string's own code (its bugs 105329 and 105651).
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    $<$<BOOL:${HONE_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_SCAN_FOR_MODULES OFF
+    POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  # Position-independent code may still inline its own functions.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  if(HONE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER "${HONE_CCACHE}")
+  endif()
+endfunction()
+
+# hone::NAME, from every source in this folder and below, less the files named after NAME.
+function(hone_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+  list(REMOVE_ITEM sources ${ARGN} "")
+  add_library(hone_${name} STATIC ${sources})
+  add_library(hone::${name} ALIAS hone_${name})
+  hone_configure(hone_${name})
+  if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/include")
+    target_include_directories(hone_${name} PUBLIC include)
+  endif()
+endfunction()

@@ -1,0 +1,154 @@
+#include "core/config.hpp"
+
+#include <algorithm>
+#include <hone/core/error.hpp>
+#include <hone/core/tensor_file.hpp>
+#include <set>
+#include <sstream>
+
+#include "core/overloaded.hpp"
+#include "core/text.hpp"
+#include "core/text_file.hpp"
+
+namespace hone {
+namespace {
+
+constexpr std::uint64_t largest_config = 1'000'000;
+constexpr int deepest_config = 8;
+
+// Turns the parser's events into assignments. It works on events, not on the parsed object, because
+// only they show a repeated key and the line that a key is on.
+class ConfigReader {
+ public:
+  ConfigReader(std::string_view text, std::string origin)
+      : text_(text), stream_(std::string(text)), origin_(std::move(origin)) {}
+
+  std::vector<Assignment> read() {
+    nlohmann::json root;
+    try {
+      const auto listen = [this](int depth, Event event, const nlohmann::json& value) {
+        on_event(depth, event, value);
+        return true;
+      };
+      root = nlohmann::json::parse(stream_, listen, true, true);
+    } catch (const nlohmann::json::exception& error) {
+      // Its message is "[code] parse error at line L, column C: cause".
+      const std::string_view message = error.what();
+      const std::size_t cause = std::min(message.find("syntax"), message.find("number overflow"));
+      fail("not valid JSON: " + quote(message.substr(cause < message.size() ? cause : 0)));
+    }
+    if (!root.is_object()) {
+      throw InputError(origin_ + R"(: expected an object of settings, such as {"gamma": 0.99})");
+    }
+    return std::move(assignments_);
+  }
+
+ private:
+  using Event = nlohmann::json::parse_event_t;
+
+  void on_event(int depth, Event event, const nlohmann::json& value) {
+    if (depth > deepest_config) {
+      fail("nested too deeply");
+    }
+    open_lists_ += event == Event::array_start ? 1 : 0;
+    open_lists_ -= event == Event::array_end ? 1 : 0;
+    if (open_lists_ > 0 || depth == 0) {
+      return;
+    }
+    if (event == Event::key) {
+      path_.resize(depth - 1);
+      path_.push_back(value);
+      key_place_ = place();
+    } else if (event == Event::value || event == Event::array_end) {
+      const std::string key = join(path_, ".");
+      if (!seen_.insert(key).second) {
+        throw InputError(concat(key_place_, ": ", quote(key), " is given twice"));
+      }
+      const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+      assignments_.push_back({key, text, key_place_});
+    }
+  }
+
+  std::string place() {
+    const std::streamoff read = stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in);
+    const std::size_t end = std::max<std::streamoff>(read - 1, 0);
+    line_ += std::ranges::count(text_.substr(counted_, end - counted_), '\n');
+    counted_ = end;
+    return concat(origin_, ", line ", line_);
+  }
+
+  [[noreturn]] void fail(const std::string& cause) { throw InputError(place() + ": " + cause); }
+
+  std::string_view text_;
+  std::istringstream stream_;
+  std::string origin_;
+  std::size_t counted_ = 0;
+  std::int64_t line_ = 1;
+  int open_lists_ = 0;
+  std::vector<std::string> path_;
+  std::string key_place_;
+  std::set<std::string> seen_;
+  std::vector<Assignment> assignments_;
+};
+
+}  // namespace
+
+Config parse_config(std::string_view text, const std::string& origin) {
+  Config config;
+  for (Assignment& assignment : ConfigReader(text, origin).read()) {
+    if (assignment.key == "agent") {
+      config.agent = assignment.text;
+    } else if (assignment.key == "env") {
+      config.env = assignment.text;
+    } else if (assignment.key != "format_version") {
+      config.assignments.push_back(std::move(assignment));
+    } else if (parse_integer(assignment.text) != format_version) {
+      throw InputError(concat(assignment.origin, ": the format version is ", quote(assignment.text),
+                              ", and this Hone reads up to ", format_version));
+    }
+  }
+  return config;
+}
+
+Config read_config(const std::filesystem::path& path) {
+  return parse_config(read_text_file(path, largest_config), path.string());
+}
+
+Config read_run_config(const std::filesystem::path& path) {
+  Config config = read_config(path);
+  if (config.agent.empty() || config.env.empty()) {
+    throw InputError(path.string() + R"(: a run's config needs an "agent" and an "env")");
+  }
+  return config;
+}
+
+Json to_json(const Setting& setting) {
+  return std::visit(Overloaded{[&](std::monostate) { return Json(setting.text()); },
+                               [](const auto& value) { return Json(value); }},
+                    setting.value());
+}
+
+std::string config_text(const std::string& agent, const std::string& env,
+                        const Settings& settings) {
+  std::vector<std::string> lines;
+  const auto add_line = [&](const std::string& key, const Json& value) {
+    lines.push_back(concat("  ", json_text(key), ": ", json_text(value)));
+  };
+  add_line("format_version", format_version);
+  add_line("agent", agent);
+  add_line("env", env);
+  for (const Setting& setting : settings.all()) {
+    add_line(setting.name(), to_json(setting));
+  }
+  return concat("{\n", join(lines, ",\n"), "\n}\n");
+}
+
+Assignment parse_assignment(std::string_view text, const std::string& origin) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    throw InputError(concat(origin, " takes KEY=VALUE, not ", quote(text)));
+  }
+  return {std::string(trim(text.substr(0, equals))), std::string(text.substr(equals + 1)), origin};
+}
+
+}  // namespace hone

@@ -1,0 +1,37 @@
+#pragma once
+
+// Settings as JSON: presets, the files that --config takes, and a run's config.json.
+
+#include <filesystem>
+#include <hone/core/settings.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/json.hpp"
+
+namespace hone {
+
+struct Config {
+  // The agent and the environment, where the file names them.
+  std::string agent;
+  std::string env;
+  std::vector<Assignment> assignments;
+};
+
+// Takes one JSON object, with comments allowed. {"env": {"gravity": -5}} sets env.gravity. Throws
+// an InputError that names `origin` and the line.
+Config parse_config(std::string_view text, const std::string& origin);
+Config read_config(const std::filesystem::path& path);
+// The same for a run's own config.json, which must name both.
+Config read_run_config(const std::filesystem::path& path);
+
+// The contents of config.json.
+std::string config_text(const std::string& agent, const std::string& env, const Settings& settings);
+
+Json to_json(const Setting& setting);
+
+// Splits "KEY=VALUE".
+Assignment parse_assignment(std::string_view text, const std::string& origin);
+
+}  // namespace hone

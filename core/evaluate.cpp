@@ -1,0 +1,69 @@
+#include <cmath>
+#include <hone/core/evaluate.hpp>
+
+#include "core/os.hpp"
+#include "core/playthrough.hpp"
+#include "core/statistics.hpp"
+#include "core/thread_pool.hpp"
+
+namespace hone {
+namespace {
+
+constexpr int longest_unlimited = 1'000'000;
+
+double return_of(const Episode& episode) {
+  return episode.total_reward;
+}
+
+EvalEpisode play_episode(Playthrough& game, Policy& policy, std::uint64_t seed, bool stochastic,
+                         int longest) {
+  Rng rng(derive_seed(seed, {Purpose::acting}));
+  game.start(seed, policy.state_size());
+  const Insight first = policy.inspect(game.situation());
+  double discounted_return = 0;
+  for (double weight = 1; !game.ended() && game.episode().length < longest; weight *= first.gamma) {
+    discounted_return += weight * game.step(policy, stochastic ? &rng : nullptr).reward;
+  }
+  return {game.episode(), first.value, discounted_return};
+}
+
+}  // namespace
+
+double Evaluation::mean() const {
+  return moments_of(episodes, return_of).mean;
+}
+
+double Evaluation::deviation() const {
+  return std::sqrt(moments_of(episodes, return_of).variance);
+}
+
+double Evaluation::mean_length() const {
+  const auto length_of = [](const Episode& episode) { return static_cast<double>(episode.length); };
+  return moments_of(episodes, length_of).mean;
+}
+
+Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptions& options) {
+  const EnvSpec& spec = env.spec();
+  require_fit(policy, spec);
+  const bool shareable = spec.thread_safe && !spec.single_instance;
+  const int threads = shareable ? os::thread_count(options.threads) : 1;
+  ThreadPool pool(std::clamp(options.episodes, 1, threads));
+  std::vector<Playthrough> games;
+  std::vector<std::unique_ptr<Policy>> players;
+  for (int thread = 0; thread < pool.size(); ++thread) {
+    games.emplace_back(env);
+    players.push_back(policy.clone());
+  }
+
+  const int longest = spec.max_episode_steps > 0 ? spec.max_episode_steps : longest_unlimited;
+  Evaluation evaluation{std::vector<EvalEpisode>(options.episodes)};
+  pool.for_each(options.episodes, [&](int number, int thread) {
+    const std::uint64_t seed = derive_seed(
+        options.seed, {.purpose = options.purpose, .episode = static_cast<std::uint64_t>(number)});
+    evaluation.episodes[number] =
+        play_episode(games[thread], *players[thread], seed, options.stochastic, longest);
+  });
+  return evaluation;
+}
+
+}  // namespace hone

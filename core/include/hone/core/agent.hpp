@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <hone/core/archive.hpp>
+#include <hone/core/env_factory.hpp>
+#include <hone/core/metrics.hpp>
+#include <hone/core/policy.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hone {
+
+/// How far a run has come. The run loop owns it, and the agent adds its work to it.
+struct Progress {
+  /// The steps that schedules run over.
+  std::int64_t budget = 0;
+  /// Steps taken, over all environments.
+  std::int64_t steps = 0;
+  /// Minibatches learned from.
+  std::int64_t updates = 0;
+  Metrics metrics;
+  /// Episodes that ended in this round.
+  std::vector<Episode> episodes;
+
+  /// Counts one step of a batch of environments.
+  void count(const VecStep& step) {
+    steps += static_cast<std::int64_t>(step.rewards.size());
+    episodes.insert(episodes.end(), step.episodes.begin(), step.episodes.end());
+  }
+  /// The share of the budget that is spent, from 0 to 1.
+  double fraction() const {
+    return std::min(1.0, static_cast<double>(steps) / static_cast<double>(budget));
+  }
+};
+
+enum class Backend : std::uint8_t {
+  automatic,  ///< `fused` where it applies, else `torch`
+  fused,      ///< hand-written kernels for dense networks on the CPU
+  torch,      ///< LibTorch operations under autograd, on any device
+};
+
+/// Where the arithmetic runs.
+struct Compute {
+  Backend backend = Backend::automatic;
+  std::string device = "cpu";
+  /// 0 gives environments every core and LibTorch one.
+  int threads = 0;
+};
+
+/// A learner together with its environments. Budget, evaluation, logs and files belong to the run
+/// loop.
+class Agent {
+ public:
+  virtual ~Agent() = default;
+
+  /// One round of collecting and learning. Throws NumericError if a NaN appears.
+  virtual void advance(Progress& progress) = 0;
+  /// A copy of the current policy.
+  virtual std::unique_ptr<Policy> policy() const = 0;
+  /// Saves or restores, between rounds, all that later rounds depend on.
+  virtual void archive(const Archive& archive) = 0;
+  /// Takes weights and normaliser from a saved policy, before the first round.
+  virtual void init_from(const TensorFile& policy) = 0;
+  /// The backend in use, never `automatic`.
+  virtual Backend backend() const = 0;
+};
+
+/// An algorithm with its settings.
+class AgentFactory {
+ public:
+  virtual ~AgentFactory() = default;
+
+  virtual void declare(Settings& settings) = 0;
+  /// Throws InputError if the environment or the settings do not fit the algorithm.
+  virtual std::unique_ptr<Agent> make(const EnvFactory& env, std::uint64_t seed,
+                                      const Compute& compute) const = 0;
+};
+
+/// The factory of an agent class that is constructed from `Options`, a struct of defaults with a
+/// method `void declare(Settings&)`, and from the arguments of `make`.
+template <class T, class Options>
+class AgentFactoryWith final : public AgentFactory {
+ public:
+  explicit AgentFactoryWith(Options options = {}) : options_(std::move(options)) {}
+
+  void declare(Settings& settings) override { options_.declare(settings); }
+  std::unique_ptr<Agent> make(const EnvFactory& env, std::uint64_t seed,
+                              const Compute& compute) const override {
+    return std::make_unique<T>(options_, env, seed, compute);
+  }
+
+ private:
+  Options options_;
+};
+
+}  // namespace hone

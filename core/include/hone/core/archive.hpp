@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <hone/core/tensor_file.hpp>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hone {
+
+/// Moves state into or out of a tensor file. A class lists its state once, in one `archive` method
+/// that serves both directions, so saving and loading cannot drift apart.
+class Archive {
+ public:
+  static Archive saving(TensorFile& file) { return {&file, &file, ""}; }
+  static Archive loading(const TensorFile& file) { return {&file, nullptr, ""}; }
+
+  bool is_loading() const { return sink_ == nullptr; }
+
+  /// The part of this archive whose names start with "`name`.".
+  Archive part(const std::string& name) const { return {source_, sink_, prefix_ + name + "."}; }
+
+  template <class T>
+  void value(const std::string& name, T& number) const {
+    array(name, std::span<T>(&number, 1));
+  }
+
+  /// An array whose length is the same on both sides.
+  template <class T>
+  void array(const std::string& name, std::span<T> values) const {
+    if (is_loading()) {
+      std::ranges::copy(source_->get<T>(prefix_ + name, values.size()), values.begin());
+    } else {
+      sink_->put<T>(prefix_ + name, values);
+    }
+  }
+
+  /// An array that takes its length from the file.
+  template <class T>
+  void vector(const std::string& name, std::vector<T>& values) const {
+    if (is_loading()) {
+      values.resize(source_->get<T>(prefix_ + name).size());
+    }
+    array(name, std::span<T>(values));
+  }
+
+  void text(const std::string& name, std::string& text) const {
+    if (is_loading()) {
+      text = source_->text(prefix_ + name);
+    } else {
+      sink_->put_text(prefix_ + name, text);
+    }
+  }
+
+  /// Throws InputError unless a loaded value makes sense.
+  void require(bool condition, const std::string& name) const {
+    if (!condition) {
+      source_->refuse("'" + prefix_ + name + "' is out of range");
+    }
+  }
+
+ private:
+  Archive(const TensorFile* source, TensorFile* sink, std::string prefix)
+      : source_(source), sink_(sink), prefix_(std::move(prefix)) {}
+
+  const TensorFile* source_;
+  TensorFile* sink_;
+  std::string prefix_;
+};
+
+}  // namespace hone

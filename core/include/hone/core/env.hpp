@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <hone/core/space.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace hone {
+
+class Scene;
+
+/// What holding a key does when a person plays: it sets one element of the action.
+struct Control {
+  std::string key;    ///< "Left", "Right", "Up", "Down", "Space" or a capital letter
+  std::string label;  ///< such as "main engine"
+  int element = 0;
+  float value = 0;
+};
+
+/// Where discrete observations lie in the environment's drawing, so that a viewer can lay a
+/// policy's values over it.
+struct ValueMap {
+  /// A square of side 1 with its lower left corner at (x, y).
+  struct Cell {
+    int observation = 0;
+    double x = 0;
+    double y = 0;
+  };
+  std::vector<Cell> cells;
+  /// The direction of each action, in radians anticlockwise from the right.
+  std::vector<double> action_angles;
+};
+
+/// What an environment tells the rest of Hone about itself.
+struct EnvSpec {
+  Space observation;
+  Space action;
+  /// Episodes are truncated after this many steps, by the caller. 0 means no limit.
+  int max_episode_steps = 0;
+  /// The mean return at which the task counts as solved.
+  std::optional<double> reward_threshold;
+  /// Whether `Env::legal_actions` has something to say.
+  bool masked = false;
+
+  /// Whether separate instances may step on separate threads.
+  bool thread_safe = true;
+  /// Whether a seed and a list of actions always give the same episode.
+  bool deterministic = true;
+  /// Whether only one instance may exist at a time.
+  bool single_instance = false;
+
+  /// Steps per second of real time, for watching.
+  double frames_per_second = 30;
+  /// A name for each option of a discrete action, or for each element of a box.
+  std::vector<std::string> action_names;
+  std::vector<Control> controls;
+  /// The action while no key is held. Where this is empty, the game waits for a key.
+  std::vector<float> idle_action;
+  ValueMap value_map;
+};
+
+/// A view of one action.
+class Action {
+ public:
+  explicit Action(std::span<const float> values) : values_(values) {}
+
+  /// The option picked in a discrete action, or in one choice of a multi-discrete action.
+  int index(int choice = 0) const { return static_cast<int>(values_[choice]); }
+  /// One element of a box action.
+  float operator[](int element) const { return values_[element]; }
+
+ private:
+  std::span<const float> values_;
+};
+
+struct StepResult {
+  double reward = 0;
+  /// The task ended, and nothing more can be earned.
+  bool terminated = false;
+  /// The episode was cut short, and learners count on what would have followed.
+  bool truncated = false;
+};
+
+/// A task. It writes observations into the caller's memory, and leaves time limits and resets to
+/// the caller.
+class Env {
+ public:
+  virtual ~Env() = default;
+
+  virtual EnvSpec spec() const = 0;
+
+  /// Starts an episode that depends on `seed` alone, never on earlier episodes.
+  virtual void reset(std::uint64_t seed, std::span<float> obs) = 0;
+
+  virtual StepResult step(Action action, std::span<float> obs) = 0;
+
+  /// Writes 1 for each option that is legal now and 0 for the others. Called if `spec().masked`.
+  virtual void legal_actions(std::span<std::uint8_t> /*mask*/) const {}
+
+  /// Adds the current state to an empty scene. Drawing must not change the episode.
+  virtual void draw(Scene& /*scene*/) const {}
+};
+
+}  // namespace hone

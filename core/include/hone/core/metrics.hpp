@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hone {
+
+class Archive;
+
+struct Metric {
+  std::string tag;
+  double value = 0;
+};
+
+/// Gathers numbers between log points. It allocates only when it meets a new tag.
+class Metrics {
+ public:
+  /// The log gets the mean of what was added.
+  void add(std::string_view tag, double value);
+  /// The log gets the largest value.
+  void raise(std::string_view tag, double value);
+  /// The log gets the last value.
+  void set(std::string_view tag, double value);
+
+  /// The tags that got a value since the last call, in order of their names.
+  std::vector<Metric> take();
+
+  void archive(const Archive& archive);
+
+ private:
+  struct Slot {
+    std::string tag;
+    double sum = 0;
+    std::int64_t count = 0;
+  };
+  Slot& slot(std::string_view tag);
+
+  std::vector<Slot> slots_;
+};
+
+}  // namespace hone

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <hone/core/random.hpp>
+#include <hone/core/space.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace hone {
+
+class TensorFile;
+
+/// What a policy decides on.
+struct Situation {
+  /// The observation as the environment wrote it.
+  std::span<const float> obs;
+  /// 1 for each legal option. Empty where all are legal.
+  std::span<const std::uint8_t> mask;
+  /// `Policy::state_size()` floats that the caller keeps, and zeroes when an episode starts.
+  std::span<float> state;
+};
+
+/// What a policy makes of a situation, for display.
+struct Insight {
+  enum class Kind : std::uint8_t {
+    probabilities,  ///< one per option
+    action_values,  ///< one per option
+    actions,        ///< the deterministic action, one per element of a box
+  };
+  Kind kind = Kind::probabilities;
+  std::vector<float> preferences;
+  /// The discounted return that it expects from here, in the environment's units.
+  std::optional<float> value;
+  /// The discount that `value` is meant under.
+  double gamma = 1;
+};
+
+/// Everything that it takes to act: normaliser, weights and action scaling. It is a copy that
+/// training does not touch. One thread uses it at a time; `clone` gives another thread its own.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  virtual const Space& observation_space() const = 0;
+  virtual const Space& action_space() const = 0;
+  /// The length of `Situation::state`: 0 unless the policy has memory.
+  virtual int state_size() const { return 0; }
+
+  /// Writes an action inside the action space and advances the state. It is the policy's best
+  /// action, or a sample where `rng` is given.
+  virtual void act(const Situation& situation, std::span<float> action, Rng* rng) = 0;
+  /// Leaves the state as it is.
+  virtual Insight inspect(const Situation& situation) = 0;
+
+  virtual std::unique_ptr<Policy> clone() const = 0;
+  virtual void save(TensorFile& file) const = 0;
+};
+
+}  // namespace hone

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace hone {
+
+/// The version of every file that Hone writes. Readers refuse a later one.
+inline constexpr int format_version = 1;
+
+/// Named arrays and text in the safetensors format, with a format version and a checksum. The same
+/// contents always give the same bytes.
+class TensorFile {
+ public:
+  using Dims = std::vector<std::int64_t>;
+
+  /// Reads a file that Hone wrote. Throws InputError if it is damaged or of a later version.
+  static TensorFile read(const std::filesystem::path& path);
+  /// Reads a safetensors file from elsewhere, which has no version or checksum.
+  static TensorFile read_foreign(const std::filesystem::path& path);
+  /// Replaces `path` atomically: after a crash it holds either the old or the new contents.
+  void write(const std::filesystem::path& path) const;
+
+  /// Stores a copy of `values`, as a vector unless `shape` says otherwise.
+  template <class T>
+  void put(const std::string& name, std::span<const T> values, Dims shape = {}) {
+    insert(name, dtype<T>(), std::as_bytes(values), std::move(shape), true);
+  }
+  /// Like `put` without the copy: `values` must stay as they are until the file is written.
+  template <class T>
+  void borrow(const std::string& name, std::span<const T> values) {
+    insert(name, dtype<T>(), std::as_bytes(values), {}, false);
+  }
+  /// Throws InputError if the array is missing or of another type.
+  template <class T>
+  std::span<const T> get(const std::string& name) const {
+    const std::span<const std::byte> bytes = find(name, dtype<T>());
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+  /// Like `get`, and also throws unless the array has `count` elements.
+  template <class T>
+  std::span<const T> get(const std::string& name, std::size_t count) const {
+    const std::span<const T> values = get<T>(name);
+    check_count(name, values.size(), count);
+    return values;
+  }
+  bool contains(const std::string& name) const { return arrays_.contains(name); }
+  const Dims& shape(const std::string& name) const { return array(name).shape; }
+
+  void put_text(const std::string& key, std::string text) { texts_[key] = std::move(text); }
+  bool has_text(const std::string& key) const { return texts_.contains(key); }
+  /// Throws InputError if there is no such text.
+  const std::string& text(const std::string& key) const;
+
+  /// Throws an InputError that names this file and `problem`.
+  [[noreturn]] void refuse(const std::string& problem) const;
+
+ private:
+  struct Array {
+    std::string dtype;
+    Dims shape;
+    std::span<const std::byte> bytes;
+    std::shared_ptr<const std::string> owner;  // null where the bytes are borrowed
+  };
+
+  template <class T>
+  static std::string dtype() {
+    static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool>);
+    const char* kind = std::is_signed_v<T> ? "I" : "U";
+    return (std::is_floating_point_v<T> ? "F" : kind) + std::to_string(8 * sizeof(T));
+  }
+  static TensorFile parse(const std::filesystem::path& path, bool ours);
+  void parse_header(std::string_view header, const std::shared_ptr<const std::string>& contents);
+  void insert(const std::string& name, std::string dtype, std::span<const std::byte> bytes,
+              Dims shape, bool copy);
+  const Array& array(const std::string& name) const;
+  std::span<const std::byte> find(const std::string& name, const std::string& dtype) const;
+  void check_count(const std::string& name, std::size_t found, std::size_t expected) const;
+
+  std::map<std::string, Array> arrays_;
+  std::map<std::string, std::string> texts_;
+  std::string source_ = "tensor file";
+};
+
+}  // namespace hone

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <hone/core/env.hpp>
+#include <span>
+#include <vector>
+
+namespace hone {
+
+class Archive;
+
+struct Episode {
+  double total_reward = 0;
+  std::int64_t length = 0;
+};
+
+/// Where a batch of environments stands. Each array has one row per environment.
+struct VecStep {
+  /// What to act on next. After an ending this already belongs to the next episode.
+  std::vector<float> obs;
+  /// The legal options for `obs`. Empty unless the environment is masked.
+  std::vector<std::uint8_t> masks;
+  std::vector<float> rewards;
+  std::vector<std::uint8_t> terminated;
+  /// Never set together with `terminated`: a task that ends on its last allowed step has ended.
+  std::vector<std::uint8_t> truncated;
+  /// The last observation of an episode, in the rows where one has just ended.
+  std::vector<float> final_obs;
+  /// The legal options for `final_obs`, in the rows that were truncated.
+  std::vector<std::uint8_t> final_masks;
+  /// The episodes that have just ended, in the order of their rows.
+  std::vector<Episode> episodes;
+
+  bool ended(int row) const { return terminated[row] != 0 || truncated[row] != 0; }
+};
+
+struct VecEnvOptions {
+  int size = 1;
+  std::uint64_t seed = 0;
+  int rank = 0;
+  /// The index of the first environment, where a run has several batches.
+  int first_index = 0;
+  /// The most threads to step on. Results do not depend on it.
+  int threads = 1;
+};
+
+/// Environments that step together. It applies the time limit and resets within the step that ends
+/// an episode, so no step is a filler. A new one stands at the start of its first episodes.
+class VecEnv {
+ public:
+  virtual ~VecEnv() = default;
+
+  virtual int size() const = 0;
+  virtual const VecStep& current() const = 0;
+  /// Takes a row of actions per environment and returns the new `current()`. Throws NumericError if
+  /// an observation or a reward is not finite.
+  virtual const VecStep& step(std::span<const float> actions) = 0;
+  /// Saves or restores the running episodes.
+  virtual void archive(const Archive& archive) = 0;
+};
+
+}  // namespace hone

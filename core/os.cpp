@@ -1,0 +1,251 @@
+#include "core/os.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <fstream>
+#include <hone/core/error.hpp>
+#include <system_error>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace hone::os {
+namespace {
+
+std::atomic<int> noted_signal = 0;
+std::atomic<std::int64_t> noted_at_ms = 0;
+
+// Tools such as `timeout` send one signal twice, to the process and to its group. Only a later one
+// means that the user has run out of patience.
+void note_signal(int signal) {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const std::int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+  if (noted_signal == 0) {
+    noted_at_ms = now_ms;
+    noted_signal = signal;
+  } else if (now_ms - noted_at_ms >= 1000) {
+    _exit(128 + signal);
+  }
+}
+
+void handle_signal(int signal, void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
+// The first number in a control-group file, or 0 where there is none.
+std::uint64_t cgroup_limit(const char* path) {
+  std::uint64_t limit = 0;
+  std::ifstream(path) >> limit;
+  return limit;
+}
+
+}  // namespace
+
+int core_count() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? std::max(CPU_COUNT(&cores), 1) : 1;
+}
+
+std::uint64_t memory_bytes() {
+  auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (const std::uint64_t limit = cgroup_limit("/sys/fs/cgroup/memory.max"); limit > 0) {
+    bytes = std::min(bytes, limit);
+  }
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
+    bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur);
+  }
+  return bytes;
+}
+
+int terminal_columns() {
+  if (isatty(STDERR_FILENO) == 0) {
+    return 0;
+  }
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+void catch_stop_signals() {
+  handle_signal(SIGINT, note_signal);
+  handle_signal(SIGTERM, note_signal);
+  handle_signal(SIGPIPE, SIG_IGN);
+  handle_signal(SIGXFSZ, SIG_IGN);
+}
+
+int stop_signal() {
+  return noted_signal;
+}
+
+std::string read_file(const std::filesystem::path& path, std::uint64_t largest) {
+  const auto refuse = [&](const std::string& reason) {
+    return InputError(concat("cannot read ", quote(path.string()), ": ", reason));
+  };
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) {
+    throw refuse(std::generic_category().message(errno));
+  }
+  // A pipe has no size, and a log may grow meanwhile, so the size is only the first guess.
+  std::error_code no_size;
+  const std::uint64_t size = std::filesystem::file_size(path, no_size);
+  std::string contents;
+  constexpr std::uint64_t chunk = 1U << 16U;
+  for (std::uint64_t more = no_size ? chunk : size + 1; stream; more = chunk) {
+    const std::size_t used = contents.size();
+    if (used > largest || (!no_size && size > largest)) {
+      throw refuse("it is larger than " + bytes_text(static_cast<double>(largest)));
+    }
+    contents.resize(used + more);
+    stream.read(contents.data() + used, static_cast<std::streamsize>(more));
+    contents.resize(used + stream.gcount());
+  }
+  if (stream.bad()) {
+    throw refuse(std::generic_category().message(errno));
+  }
+  return contents;
+}
+
+void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
+  const std::filesystem::path temporary = path.string() + ".partial";
+  try {
+    File file = File::append_to(temporary, 0);
+    for (const std::string_view part : parts) {
+      file.write(part);
+    }
+    file.sync();
+    std::filesystem::rename(temporary, path);
+  } catch (const std::system_error& error) {
+    std::error_code ignored;
+    std::filesystem::remove(temporary, ignored);
+    throw std::system_error(error.code(), "cannot write " + quote(path.string()));
+  }
+}
+
+File::File(std::filesystem::path path, int flags)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) {
+    fail("open");
+  }
+}
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      size_(other.size_) {}
+
+File::~File() {
+  if (descriptor_ >= 0) {
+    close(descriptor_);
+  }
+}
+
+File File::append_to(const std::filesystem::path& path, std::uint64_t keep) {
+  File file(path, O_WRONLY | O_CREAT | O_APPEND);
+  file.size_ = std::min<std::uint64_t>(keep, std::filesystem::file_size(path));
+  if (ftruncate(file.descriptor_, static_cast<off_t>(file.size_)) != 0) {
+    file.fail("write");
+  }
+  return file;
+}
+
+File File::lock_folder(const std::filesystem::path& path) {
+  File folder(path, O_RDONLY | O_DIRECTORY);
+  // A file system without locks gives another error, and should not keep anyone from training.
+  if (flock(folder.descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw InputError(quote(path.string()) + " is being written by another process");
+  }
+  return folder;
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+      size_ += written;
+    } else if (errno != EINTR) {
+      fail("write");
+    }
+  }
+}
+
+void File::sync() {
+  if (fsync(descriptor_) != 0) {
+    fail("write");
+  }
+}
+
+void File::fail(const char* verb) const {
+  const int code = errno;
+  throw std::system_error(code, std::generic_category(),
+                          concat("cannot ", verb, " ", quote(path_.string())));
+}
+
+// A socket in place of a pipe, since writing to it can be kept from raising SIGPIPE.
+Process::Process(std::vector<std::string> arguments) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot start " + arguments[0]);
+  }
+  std::vector<char*> pointers(arguments.size() + 1);
+  std::ranges::transform(arguments, pointers.begin(),
+                         [](std::string& word) { return word.data(); });
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+  const int error = posix_spawnp(&id_, pointers[0], &actions, nullptr, pointers.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[0]);
+  if (error != 0) {
+    close(ends[1]);
+    throw InputError(
+        concat("cannot start ", arguments[0], ": ",
+               error == ENOENT ? "it is not installed" : std::generic_category().message(error)));
+  }
+  input_ = ends[1];
+}
+
+bool Process::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t sent = send(input_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) {
+      return false;
+    }
+    bytes.remove_prefix(std::max<ssize_t>(sent, 0));
+  }
+  return true;
+}
+
+bool Process::finish() {
+  if (input_ < 0) {
+    return false;
+  }
+  close(std::exchange(input_, -1));
+  int status = 0;
+  return waitpid(id_, &status, 0) == id_ && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+}  // namespace hone::os

@@ -1,0 +1,89 @@
+#pragma once
+
+// Every call to the operating system that the standard library does not cover. A port to another
+// system replaces os.cpp.
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hone::os {
+
+// The cores that this process may run on.
+int core_count();
+// `requested`, or every core where that is 0.
+inline int thread_count(int requested) {
+  return requested > 0 ? requested : core_count();
+}
+// The memory that this process could fill: the machine's, or less under a limit.
+std::uint64_t memory_bytes();
+
+// The width of the terminal behind stderr, or 0 where stderr is a file or a pipe.
+int terminal_columns();
+// The value of an environment variable, or "" where it is unset.
+std::string environment(const char* name);
+
+// From now on the first SIGINT or SIGTERM is only noted, for `stop_signal`. Another one, a second
+// or more later, ends the process. A closed pipe or a file-size limit becomes a failed write.
+void catch_stop_signals();
+// The signal that was noted, or 0.
+int stop_signal();
+
+// Throws InputError if the file cannot be read or is larger than `largest` bytes.
+std::string read_file(const std::filesystem::path& path, std::uint64_t largest);
+// Writes the parts one after another to a temporary file, syncs it and renames it to `path`. On
+// failure it throws std::system_error and leaves `path` as it was.
+void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
+inline void replace_file(const std::filesystem::path& path, std::string_view contents) {
+  replace_file(path, std::span(&contents, 1));
+}
+
+// An open file, closed on destruction. Failures throw std::system_error with its path.
+class File {
+ public:
+  // Opens or creates `path`, and cuts it to its first `keep` bytes.
+  static File append_to(const std::filesystem::path& path, std::uint64_t keep);
+  // Holds a folder against other processes. Throws InputError if one of them has it.
+  static File lock_folder(const std::filesystem::path& path);
+
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  void write(std::string_view bytes);
+  // Returns once all that was written is on the disk.
+  void sync();
+  std::uint64_t size() const { return size_; }
+
+ private:
+  File(std::filesystem::path path, int flags);
+  [[noreturn]] void fail(const char* verb) const;
+
+  std::filesystem::path path_;
+  int descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+// Another program, fed through its standard input.
+class Process {
+ public:
+  // Looks for the first argument on the PATH. Throws InputError if it is not there.
+  explicit Process(std::vector<std::string> arguments);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() { finish(); }
+
+  // False once the program has stopped reading.
+  bool write(std::string_view bytes) const;
+  // Ends its input and waits for it. True if it succeeded.
+  bool finish();
+
+ private:
+  int id_ = 0;
+  int input_ = -1;
+};
+
+}  // namespace hone::os

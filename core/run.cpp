@@ -1,0 +1,288 @@
+#include "core/run.hpp"
+
+#include <cmath>
+#include <hone/core/error.hpp>
+#include <hone/core/evaluate.hpp>
+#include <numeric>
+
+#include "core/run_log.hpp"
+#include "core/stopwatch.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+// How stale policy.safetensors may get, for those who watch a run in progress.
+constexpr double policy_file_seconds = 2;
+
+// The last 100 episodes, as in Stable-Baselines3's rollout/ metrics.
+class RecentEpisodes {
+ public:
+  void add(const Episode& episode) {
+    returns_[count_ % window] = episode.total_reward;
+    lengths_[count_ % window] = static_cast<double>(episode.length);
+    ++count_;
+  }
+  std::optional<double> mean_return() const { return mean(returns_); }
+  std::optional<double> mean_length() const { return mean(lengths_); }
+
+  void archive(const Archive& archive) {
+    archive.array<double>("returns", returns_);
+    archive.array<double>("lengths", lengths_);
+    archive.value("count", count_);
+  }
+
+ private:
+  static constexpr std::size_t window = 100;
+
+  std::optional<double> mean(const std::array<double, window>& values) const {
+    const auto filled = static_cast<double>(std::min<std::uint64_t>(count_, window));
+    const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+    return count_ == 0 ? std::nullopt : std::optional(sum / filled);
+  }
+
+  std::array<double, window> returns_{};
+  std::array<double, window> lengths_{};
+  std::uint64_t count_ = 0;
+};
+
+void save_policy(const Policy& policy, const std::filesystem::path& path) {
+  TensorFile file;
+  policy.save(file);
+  file.write(path);
+}
+
+class RunLoop {
+ public:
+  RunLoop(Agent& agent, const EnvFactory& env, const RunFolder& folder, const RunPlan& plan)
+      : agent_(agent),
+        env_(env),
+        folder_(folder),
+        plan_(plan),
+        settings_(plan.settings),
+        log_(open_log()) {
+    progress_.budget = settings_.steps;
+    good_ = {agent_.policy(), progress_.steps};
+    if (!plan_.resume) {
+      save_snapshot();
+      save_checkpoint();
+    }
+    std::filesystem::remove(folder_.result());
+    // Last, so that whatever has a config.json can be resumed.
+    os::replace_file(folder_.config(), plan_.config);
+  }
+
+  RunResult run() {
+    report_status();
+    try {
+      while (!finished() && !pausing()) {
+        play_round();
+      }
+      save_checkpoint();
+    } catch (const NumericError& error) {
+      save_policy(*good_.policy, folder_.policy());
+      throw NumericError(concat("training stopped at step ", with_commas(progress_.steps), ": ",
+                                error.what(), "; ", folder_.policy().string(),
+                                " holds the last good policy, from step ",
+                                with_commas(good_.step)));
+    }
+    return {status_, agent_.policy()};
+  }
+
+ private:
+  struct DatedPolicy {
+    std::unique_ptr<Policy> policy;
+    std::int64_t step = 0;
+  };
+
+  // The logs are cut back only once the whole checkpoint has loaded.
+  RunLog open_log() {
+    if (!plan_.resume) {
+      return {folder_, plan_.env_id, nullptr};
+    }
+    const TensorFile checkpoint = TensorFile::read(folder_.checkpoint());
+    const Archive saved = Archive::loading(checkpoint);
+    archive(saved);
+    saved.require(progress_.steps >= 0 && progress_.updates >= 0, "steps");
+    if (settings_.steps < saved_budget_ && settings_.steps < progress_.steps) {
+      throw InputError(concat("the run is at step ", with_commas(progress_.steps),
+                              ", past a budget of ", with_commas(settings_.steps)));
+    }
+    status_.mean_return = recent_.mean_return();
+    const Archive lengths = saved.part("log");
+    return {folder_, plan_.env_id, &lengths};
+  }
+
+  void archive(const Archive& archive) {
+    archive.value("steps", progress_.steps);
+    archive.value("budget", saved_budget_);
+    archive.value("updates", progress_.updates);
+    archive.value("train_seconds", status_.train_seconds);
+    archive.value("best_score", best_score_);
+    progress_.metrics.archive(archive.part("metrics"));
+    recent_.archive(archive.part("recent"));
+    agent_.archive(archive.part("agent"));
+  }
+
+  bool finished() const { return progress_.steps >= progress_.budget; }
+
+  bool pausing() const {
+    return progress_.steps >= plan_.stop_at || os::stop_signal() != 0 ||
+           std::ranges::any_of(plan_.observers, &RunObserver::wants_stop);
+  }
+
+  void play_round() {
+    const std::int64_t before = progress_.steps;
+    const auto due = [&](std::int64_t every) {
+      return every > 0 && progress_.steps / every > before / every;
+    };
+    advance();
+    // A policy counts as good once a whole round has followed from it without a NaN.
+    if (newest_.policy) {
+      good_ = std::move(newest_);
+    }
+    const bool may_evaluate = settings_.eval_every > 0 && !env_.spec().single_instance;
+    const bool evaluating = may_evaluate && (due(settings_.eval_every) || finished());
+    if (evaluating || due(settings_.log_every) || finished()) {
+      log_point(evaluating);
+    }
+    if (due(settings_.snapshot_every)) {
+      save_snapshot();
+    }
+    if (since_checkpoint_.seconds() >= settings_.checkpoint_seconds) {
+      save_checkpoint();
+    }
+    report_status();
+  }
+
+  void advance() {
+    const Stopwatch watch;
+    progress_.episodes.clear();
+    agent_.advance(progress_);
+    if (!progress_.episodes.empty()) {
+      for (const Episode& episode : progress_.episodes) {
+        recent_.add(episode);
+      }
+      status_.mean_return = recent_.mean_return();
+      log_.add_episodes(progress_.episodes, status_.train_seconds,
+                        status_.train_seconds + watch.seconds());
+    }
+    status_.train_seconds += watch.seconds();
+  }
+
+  void log_point(bool evaluating) {
+    Stopwatch watch;
+    newest_ = {agent_.policy(), progress_.steps};
+    if (evaluating) {
+      status_.train_seconds += watch.seconds();
+      validate(*newest_.policy);
+      watch.restart();
+    }
+    Metrics& metrics = progress_.metrics;
+    metrics.set("rollout/ep_rew_mean", recent_.mean_return().value_or(NAN));
+    metrics.set("rollout/ep_len_mean", recent_.mean_length().value_or(NAN));
+    metrics.set("train/n_updates", static_cast<double>(progress_.updates));
+    metrics.set("time/time_elapsed", status_.train_seconds);
+    metrics.set("time/fps", static_cast<double>(progress_.steps) / status_.train_seconds);
+    std::vector<Metric> logged = metrics.take();
+    std::erase_if(logged, [](const Metric& metric) { return !std::isfinite(metric.value); });
+    log_.add_metrics(progress_.steps, logged);
+    status_.train_seconds += watch.seconds();
+
+    for (RunObserver* observer : plan_.observers) {
+      observer->on_log(progress_.steps, logged, *newest_.policy);
+    }
+    if (since_policy_file_.seconds() >= policy_file_seconds) {
+      save_policy(*good_.policy, folder_.policy());
+      since_policy_file_.restart();
+    }
+  }
+
+  void validate(const Policy& policy) {
+    const Evaluation evaluation = evaluate(policy, env_,
+                                           {.episodes = settings_.eval_episodes,
+                                            .seed = static_cast<std::uint64_t>(settings_.seed),
+                                            .purpose = Purpose::validation,
+                                            .threads = plan_.threads});
+    log_.add_evaluation(progress_.steps, evaluation);
+    Metrics& metrics = progress_.metrics;
+    metrics.set("eval/mean_reward", evaluation.mean());
+    metrics.set("eval/mean_ep_length", evaluation.mean_length());
+    for (const EvalEpisode& episode : evaluation.episodes) {
+      if (episode.predicted_value) {
+        metrics.add("eval/predicted_value", *episode.predicted_value);
+        metrics.add("eval/discounted_return", episode.discounted_return);
+        metrics.add("eval/value_bias", *episode.predicted_value - episode.discounted_return);
+      }
+    }
+    if (evaluation.mean() >= best_score_) {  // a tie goes to the policy that has trained longer
+      best_score_ = evaluation.mean();
+      save_policy(policy, folder_.best());
+    }
+  }
+
+  void save_snapshot() {
+    if (settings_.snapshot_every > 0) {
+      std::filesystem::create_directory(folder_.snapshots());
+      save_policy(*agent_.policy(), folder_.snapshot(progress_.steps));
+    }
+  }
+
+  void save_checkpoint() {
+    save_policy(*agent_.policy(), folder_.policy());
+    TensorFile checkpoint;
+    const Archive saving = Archive::saving(checkpoint);
+    saved_budget_ = progress_.budget;
+    archive(saving);
+    log_.save(saving.part("log"));
+    checkpoint.write(folder_.checkpoint());
+    since_checkpoint_.restart();
+  }
+
+  void report_status() {
+    status_.steps = progress_.steps;
+    status_.budget = progress_.budget;
+    status_.updates = progress_.updates;
+    for (RunObserver* observer : plan_.observers) {
+      observer->on_status(status_);
+    }
+  }
+
+  Agent& agent_;
+  const EnvFactory& env_;
+  const RunFolder& folder_;
+  const RunPlan& plan_;
+  const RunSettings& settings_;
+  Progress progress_;
+  RunStatus status_;
+  RecentEpisodes recent_;
+  std::int64_t saved_budget_ = 0;
+  double best_score_ = -std::numeric_limits<double>::infinity();
+  RunLog log_;  // after all that `open_log` loads
+  DatedPolicy newest_;
+  DatedPolicy good_;
+  Stopwatch since_checkpoint_;
+  Stopwatch since_policy_file_;
+};
+
+}  // namespace
+
+void RunSettings::declare(Settings& settings) {
+  settings.add("seed", seed, "Seed of every random stream in the run").at_least(0);
+  settings.add("steps", steps, "Budget of environment steps, which schedules run over").at_least(1);
+  settings.add("log_every", log_every, "Steps between log points").at_least(1);
+  settings.add("eval_every", eval_every, "Steps between evaluations; 0 for none").at_least(0);
+  settings.add("eval_episodes", eval_episodes, "Episodes in each of those evaluations")
+      .between(1, 1e6);
+  settings.add("final_eval_episodes", final_eval_episodes, "New episodes that score the result")
+      .between(1, 1e6);
+  settings.add("snapshot_every", snapshot_every, "Steps between kept policies; 0 for none")
+      .at_least(0);
+  settings.add("checkpoint_seconds", checkpoint_seconds, "Seconds between checkpoints").at_least(0);
+}
+
+RunResult run(Agent& agent, const EnvFactory& env, const RunFolder& folder, const RunPlan& plan) {
+  return RunLoop(agent, env, folder, plan).run();
+}
+
+}  // namespace hone

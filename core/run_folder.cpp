@@ -1,0 +1,86 @@
+#include "core/run_folder.hpp"
+
+#include <hone/core/error.hpp>
+#include <optional>
+
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Whether the folder is new.
+bool make_folder(const fs::path& path) {
+  std::error_code error;
+  const bool made = fs::create_directories(path, error);
+  if (error) {
+    throw InputError(
+        concat("cannot make the folder ", quote(path.string()), ": ", error.message()));
+  }
+  return made;
+}
+
+}  // namespace
+
+RunFolder RunFolder::existing(const Path& path) {
+  RunFolder folder(path);
+  std::error_code ignored;
+  if (!fs::is_regular_file(folder.config(), ignored)) {
+    const bool there = fs::exists(path, ignored);
+    throw InputError(concat(quote(path.string()), " is not a run folder: ",
+                            there ? "it has no config.json" : "it does not exist"));
+  }
+  return folder;
+}
+
+RunFolder RunFolder::make_numbered(const Path& stem) {
+  for (int number = 1;; ++number) {
+    const Path path = concat(stem.string(), "_", number);
+    if (std::error_code ignored; !fs::exists(path, ignored) && make_folder(path)) {
+      return RunFolder(path);
+    }
+  }
+}
+
+os::File RunFolder::claim() const {
+  make_folder(path_);
+  try {
+    os::File lock = os::File::lock_folder(path_);
+    for (const Path& file : {config(), metrics(), evaluations(), monitor(), events(), policy(),
+                             best(), checkpoint(), result(), snapshots()}) {
+      if (fs::exists(file)) {
+        throw InputError(concat(quote(path_.string()), " already holds a run (it has ",
+                                file.filename().string(), "); choose another --out"));
+      }
+    }
+    os::File::append_to(metrics(), 0);  // shows that the folder can be written
+    return lock;
+  } catch (const std::system_error& error) {
+    throw InputError(error.what());
+  }
+}
+
+RunFolder::Path RunFolder::snapshot(std::int64_t step) const {
+  return snapshots() / concat(step, ".safetensors");
+}
+
+std::int64_t RunFolder::nearest_snapshot(std::int64_t step) const {
+  std::optional<std::int64_t> nearest;
+  const auto remoteness = [step](std::int64_t at) { return std::pair(std::abs(at - step), at); };
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(snapshots(), ignored)) {
+    const Path& file = entry.path();
+    const std::int64_t at = parse_integer(file.stem().string()).value_or(-1);
+    if (at >= 0 && file == snapshot(at) && (!nearest || remoteness(at) < remoteness(*nearest))) {
+      nearest = at;
+    }
+  }
+  if (!nearest) {
+    throw InputError(quote(path_.string()) +
+                     " has no snapshots; train with --set snapshot_every=N");
+  }
+  return *nearest;
+}
+
+}  // namespace hone

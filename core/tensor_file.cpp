@@ -1,0 +1,197 @@
+// The safetensors layout: the header's length as 8 bytes, a JSON header, then the arrays end to
+// end. Hone's header starts with its checksum, so that the checksum can cover every byte after it.
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <hone/core/error.hpp>
+#include <hone/core/tensor_file.hpp>
+
+#include "core/hash.hpp"
+#include "core/json.hpp"
+#include "core/os.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
+
+constexpr std::size_t length_bytes = 8;
+constexpr std::size_t largest_header = 16'000'000;
+constexpr std::string_view checksum_opening = R"({"__metadata__":{"checksum":")";
+constexpr std::size_t checksum_digits = 16;
+constexpr std::size_t checksum_end = checksum_opening.size() + checksum_digits;
+
+std::string checksum_of(std::span<const std::string_view> parts) {
+  const std::string digits = concat(std::hex, hash_bytes(parts));
+  return std::string(checksum_digits - digits.size(), '0') + digits;
+}
+
+// The bytes in an element of a type such as "F32", or 0 for a type that Hone does not read.
+std::size_t element_bytes(std::string_view dtype) {
+  const std::int64_t bits = dtype.empty() ? 0 : parse_integer(dtype.substr(1)).value_or(0);
+  return bits == 8 || bits == 16 || bits == 32 || bits == 64 ? bits / 8 : 0;
+}
+
+bool fills(const TensorFile::Dims& shape, std::size_t element, std::size_t bytes) {
+  auto expected = static_cast<double>(element);  // a double cannot overflow here
+  for (const std::int64_t extent : shape) {
+    expected *= extent < 0 ? -1e300 : static_cast<double>(extent);
+  }
+  return expected == static_cast<double>(bytes);
+}
+
+}  // namespace
+
+TensorFile TensorFile::read(const std::filesystem::path& path) {
+  return parse(path, true);
+}
+
+TensorFile TensorFile::read_foreign(const std::filesystem::path& path) {
+  return parse(path, false);
+}
+
+TensorFile TensorFile::parse(const std::filesystem::path& path, bool ours) {
+  TensorFile file;
+  file.source_ = quote(path.string());
+  const auto contents =
+      std::make_shared<const std::string>(os::read_file(path, os::memory_bytes()));
+  std::uint64_t header_size = 0;
+  std::memcpy(&header_size, contents->data(), std::min(length_bytes, contents->size()));
+  if (header_size > largest_header || length_bytes + header_size > contents->size()) {
+    file.refuse("it is cut short or is not a safetensors file");
+  }
+  const std::string_view body = std::string_view(*contents).substr(length_bytes);
+  const std::string_view header = body.substr(0, header_size);
+  try {
+    file.parse_header(header, contents);
+  } catch (const std::exception&) {
+    file.refuse("it is damaged or cut short: its header does not describe its contents");
+  }
+  if (!ours) {
+    return file;
+  }
+  if (!file.has_text("format_version")) {
+    file.refuse("it is damaged or was not written by Hone");
+  }
+  const std::string& version = file.text("format_version");
+  if (version != std::to_string(format_version)) {
+    file.refuse(concat("it has format version ", quote(version), ", and this Hone reads up to ",
+                       format_version));
+  }
+  const std::string_view covered = body.substr(std::min(checksum_end, body.size()));
+  if (!header.starts_with(concat(checksum_opening, checksum_of({&covered, 1})))) {
+    file.refuse("it is damaged: its checksum does not match");
+  }
+  return file;
+}
+
+void TensorFile::parse_header(std::string_view header,
+                              const std::shared_ptr<const std::string>& contents) {
+  const auto data = std::as_bytes(std::span(*contents)).subspan(length_bytes + header.size());
+  const nlohmann::json entries = parse_json(header);
+  for (const auto& [name, entry] : entries.get_ref<const nlohmann::json::object_t&>()) {
+    if (name == "__metadata__") {
+      entry.get_to(texts_);
+      texts_.erase("checksum");
+      continue;
+    }
+    Array array{entry.at("dtype"), entry.at("shape"), {}, contents};
+    const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
+    const std::size_t element = element_bytes(array.dtype);
+    if (element == 0 || begin > end || end > data.size() ||
+        !fills(array.shape, element, end - begin) || (header.size() + begin) % element != 0) {
+      throw InputError("an array does not fit");
+    }
+    array.bytes = data.subspan(begin, end - begin);
+    arrays_[name] = std::move(array);
+  }
+}
+
+void TensorFile::write(const std::filesystem::path& path) const {
+  nlohmann::json texts = texts_;
+  texts["format_version"] = std::to_string(format_version);
+  nlohmann::json entries = nlohmann::json::object();
+  std::vector<std::string_view> parts(3);  // the length, the checksum and the rest of the header
+  std::size_t offset = 0;
+  // Widest first, which aligns every array without padding.
+  for (const std::size_t width : {8, 4, 2, 1}) {
+    for (const auto& [name, array] : arrays_) {
+      if (element_bytes(array.dtype) == width) {
+        const std::array offsets{offset, offset + array.bytes.size()};
+        entries[name] = {{"dtype", array.dtype}, {"shape", array.shape}, {"data_offsets", offsets}};
+        parts.push_back(as_chars(array.bytes));
+        offset += array.bytes.size();
+      }
+    }
+  }
+  // Both objects lose their opening brace, as they continue what the checksum opened.
+  std::string rest =
+      concat("\",", texts.dump().substr(1), entries.empty() ? "" : ",", entries.dump().substr(1));
+  rest.append((8 - (checksum_end + rest.size()) % 8) % 8, ' ');
+  parts[2] = rest;
+  const std::string opening = concat(checksum_opening, checksum_of(parts));
+  const std::uint64_t header_size = opening.size() + rest.size();
+  if (header_size > largest_header) {
+    throw std::runtime_error(concat("cannot write ", quote(path.string()), ": too many arrays"));
+  }
+  parts[0] = as_chars(std::span(&header_size, 1));
+  parts[1] = opening;
+  os::replace_file(path, parts);
+}
+
+void TensorFile::insert(const std::string& name, std::string dtype,
+                        std::span<const std::byte> bytes, Dims shape, bool copy) {
+  const std::size_t element = element_bytes(dtype);
+  if (shape.empty()) {
+    shape = {static_cast<std::int64_t>(bytes.size() / element)};
+  }
+  if (contains(name) || !fills(shape, element, bytes.size())) {
+    throw std::logic_error("the array " + name + " is stored twice or with the wrong shape");
+  }
+  Array array{std::move(dtype), std::move(shape), bytes, nullptr};
+  if (copy) {
+    array.owner = std::make_shared<const std::string>(as_chars(bytes));
+    array.bytes = std::as_bytes(std::span(*array.owner));
+  }
+  arrays_[name] = std::move(array);
+}
+
+const TensorFile::Array& TensorFile::array(const std::string& name) const {
+  const auto found = arrays_.find(name);
+  if (found == arrays_.end()) {
+    refuse("it has no array " + quote(name));
+  }
+  return found->second;
+}
+
+std::span<const std::byte> TensorFile::find(const std::string& name,
+                                            const std::string& dtype) const {
+  const Array& found = array(name);
+  if (found.dtype != dtype) {
+    refuse(concat(quote(name), " is of type ", quote(found.dtype), ", not ", dtype));
+  }
+  return found.bytes;
+}
+
+void TensorFile::check_count(const std::string& name, std::size_t found,
+                             std::size_t expected) const {
+  if (found != expected) {
+    refuse(concat(quote(name), " has ", found, " elements where ", expected, " are needed"));
+  }
+}
+
+const std::string& TensorFile::text(const std::string& key) const {
+  const auto found = texts_.find(key);
+  if (found == texts_.end()) {
+    refuse("it has no entry " + quote(key));
+  }
+  return found->second;
+}
+
+void TensorFile::refuse(const std::string& problem) const {
+  throw InputError(concat("cannot use ", source_, ": ", problem));
+}
+
+}  // namespace hone

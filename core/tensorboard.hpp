@@ -1,0 +1,20 @@
+#pragma once
+
+// The records of a TensorBoard event file.
+
+#include <cstdint>
+#include <hone/core/metrics.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace hone::tensorboard {
+
+// The record that opens a file. Times are seconds since 1970.
+std::string version_record(double wall_time);
+std::string scalars_record(double wall_time, std::int64_t step, std::span<const Metric> metrics);
+
+// CRC-32C, which guards each record.
+std::uint32_t crc32c(std::string_view bytes);
+
+}  // namespace hone::tensorboard

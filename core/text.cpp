@@ -1,0 +1,169 @@
+#include "core/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <iostream>
+#include <numeric>
+
+namespace hone {
+namespace {
+
+template <class... Format>
+std::string print_number(double number, Format... format) {
+  std::array<char, 400> buffer{};  // the largest double has 309 digits
+  return {buffer.data(), std::to_chars(buffer.begin(), buffer.end(), number, format...).ptr};
+}
+
+bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+// Reads the whole of `text`, allowing a leading plus and underscores between digits.
+template <class Number>
+std::optional<Number> read_number(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) {
+    text.remove_prefix(1);
+  }
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool inside = i > 0 && i + 1 < text.size();
+    if (text[i] != '_' || !inside || !is_digit(text[i - 1]) || !is_digit(text[i + 1])) {
+      plain += text[i];
+    }
+  }
+  Number number{};
+  const char* end = plain.data() + plain.size();
+  const auto [stop, error] = std::from_chars(plain.data(), end, number);
+  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
+
+// Levenshtein distance.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replace = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string shortest(double number) {
+  const double size = std::abs(number);
+  const bool plain = size == 0 || (size >= 1e-4 && size < 1e15);
+  return plain ? print_number(number, std::chars_format::fixed) : print_number(number);
+}
+
+std::string fixed(double number, int decimals) {
+  return print_number(number, std::chars_format::fixed, decimals);
+}
+
+std::string with_commas(std::int64_t number) {
+  std::string text = std::to_string(number);
+  const int first_digit = number < 0 ? 1 : 0;
+  for (auto at = std::ssize(text) - 3; at > first_digit; at -= 3) {
+    text.insert(at, ",");
+  }
+  return text;
+}
+
+std::string duration_text(double seconds) {
+  if (seconds < 59.95) {
+    return fixed(seconds, 1) + " s";
+  }
+  const std::int64_t whole = std::llround(std::min(seconds, 1e15));
+  const auto two_digits = [](std::int64_t count) { return concat(count / 10, count % 10); };
+  if (whole < 3600) {
+    return concat(whole / 60, " min ", two_digits(whole % 60), " s");
+  }
+  return concat(whole / 3600, " h ", two_digits(whole / 60 % 60), " min");
+}
+
+std::string bytes_text(double bytes) {
+  return bytes < 1e9 ? fixed(bytes / 1e6, 1) + " MB" : fixed(bytes / 1e9, 1) + " GB";
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 200;
+  constexpr std::string_view hex = "0123456789abcdef";
+  std::string quoted = "'";
+  for (const char letter : text.substr(0, longest)) {
+    const auto code = static_cast<unsigned char>(letter);
+    const bool control = code < 0x20 || code == 0x7f;
+    quoted += control ? concat("\\x", hex[code / 16], hex[code % 16]) : std::string(1, letter);
+  }
+  return quoted + (text.size() > longest ? "...'" : "'");
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    letter = std::tolower(letter, std::locale::classic());
+  }
+  return lower;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) {
+      return parts;
+    }
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  const std::optional<double> number = read_number<double>(text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  if (const auto exact = read_number<std::int64_t>(text)) {
+    return exact;
+  }
+  const std::optional<double> number = parse_number(text);
+  if (!number || *number != std::floor(*number) || std::abs(*number) > 0x1p53) {
+    return std::nullopt;
+  }
+  return static_cast<std::int64_t>(*number);
+}
+
+std::string unknown_name(std::string_view what, std::string_view name,
+                         const std::vector<std::string>& known) {
+  std::string message = concat("unknown ", what, " ", quote(name));
+  const std::string typed = lower_case(name.substr(0, 200));
+  // A name that holds what was typed, as "env.gravity" holds "gravity", beats a closer spelling.
+  const auto remoteness = [&](const std::string& candidate) {
+    const std::string lower = lower_case(candidate);
+    const bool holds = typed.size() > 2 && lower.find(typed) != std::string::npos;
+    return std::pair(!holds, edit_distance(typed, lower));
+  };
+  if (!known.empty()) {
+    message += "; did you mean " + quote(*std::ranges::min_element(known, {}, remoteness)) + "?";
+  }
+  return message;
+}
+
+void warn(std::string_view message) {
+  std::cerr << concat("warning: ", message, '\n');
+}
+
+}  // namespace hone
