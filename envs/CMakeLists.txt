@@ -1,0 +1,4 @@
+find_package(box2d 2.4 REQUIRED)
+
+hone_library(envs)
+target_link_libraries(hone_envs PUBLIC hone::core PRIVATE box2d::box2d)
