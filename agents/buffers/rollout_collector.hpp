@@ -1,0 +1,54 @@
+#pragma once
+
+#include <hone/core/agent.hpp>
+
+#include "agents/buffers/rollout.hpp"
+#include "agents/nn/actor_critic.hpp"
+#include "agents/nn/normalize.hpp"
+
+namespace hone {
+
+struct RolloutSettings {
+  int n_envs = 1;
+  int n_steps = 2048;
+  double gamma = 0.99;
+  double gae_lambda = 0.95;
+  EncoderSettings encoder;
+  RewardScalerSettings scaler;
+
+  void declare(Settings& settings);
+};
+
+// Plays a model in a batch of environments, and returns what happened with its advantages.
+class RolloutCollector {
+ public:
+  // `batch.size` is taken from the settings.
+  RolloutCollector(const RolloutSettings& settings, const EnvFactory& env, VecEnvOptions batch);
+
+  const Rollout& collect(ActorCritic& model, Progress& progress);
+
+  const SampleShape& shape() const { return shape_; }
+  const ObservationEncoder& encoder() const { return encoder_; }
+  ObservationEncoder& encoder() { return encoder_; }
+  double reward_unit() const { return scaler_.unit(); }
+
+  void archive(const Archive& archive);
+
+ private:
+  void act(ActorCritic& model, int step);
+  void record(ActorCritic& model, int step, const VecStep& result);
+
+  RolloutSettings settings_;
+  Space action_space_;
+  ObservationEncoder encoder_;
+  SampleShape shape_;
+  Rollout rollout_;
+  RewardScaler scaler_;
+  std::unique_ptr<VecEnv> envs_;
+  Rng rng_;
+  Tensor obs_;
+  std::vector<float> final_obs_;
+  std::vector<float> actions_;
+};
+
+}  // namespace hone

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "agents/nn/tensor.hpp"
+
+namespace hone {
+
+// The same numbers as `tensor`, as a starting point for autograd.
+inline Tensor leaf(const Tensor& tensor) {
+  return tensor.detach().requires_grad_();
+}
+
+// The gradient of the sum of `outputs`, weighted by `weights`, for each of `leaves`. A scalar
+// output needs no weight.
+std::vector<Tensor> differentiate(const std::vector<Tensor>& outputs,
+                                  const std::vector<Tensor>& leaves,
+                                  const std::vector<Tensor>& weights = {});
+
+}  // namespace hone

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agents/nn/parameters.hpp"
+
+namespace hone {
+
+// Matrices with a row per sample, on any device.
+struct Inputs {
+  Tensor obs;
+  // For a critic of actions only.
+  Tensor actions;
+};
+
+// One matrix per head, on the network's device.
+using Heads = std::vector<Tensor>;
+
+// A function of some `Parameters`, with an explicit backward pass. A result stays valid until the
+// method that gave it is called again.
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  // Never disturbs a pending backward pass.
+  virtual const Heads& infer(const Inputs& inputs) = 0;
+
+  // Like `infer`, and keeps what `backward` and `input_gradient` need. One of them may follow.
+  const Heads& forward(const Inputs& inputs);
+  // Given the loss's gradient for each head, adds its gradient to the parameters' gradients.
+  void backward(std::span<const Tensor> gradients);
+  void backward(const Tensor& gradient) { backward(std::span(&gradient, 1)); }
+  // The loss's gradient for `Inputs::actions`. The parameters' gradients stay as they are.
+  const Tensor& input_gradient(const Tensor& gradient);
+
+ protected:
+  explicit Network(const Parameters& parameters) : parameters_(parameters) {}
+  const Parameters& parameters() const { return parameters_; }
+
+ private:
+  virtual const Heads& run_forward(const Inputs& inputs) = 0;
+  virtual void run_backward(std::span<const Tensor> gradients) = 0;
+  virtual const Tensor& run_input_gradient(std::span<const Tensor> gradients) = 0;
+  void take_pending(std::span<const Tensor> gradients);
+
+  const Parameters& parameters_;
+  const Heads* pending_ = nullptr;
+  std::uint64_t pending_version_ = 0;
+};
+
+// On the backend of `parameters`, which must outlive it.
+std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters& parameters);
+
+std::unique_ptr<Network> make_torch_network(const NetworkSpec& spec, const Parameters& parameters);
+std::unique_ptr<Network> make_fused_network(const NetworkSpec& spec, const Parameters& parameters);
+
+}  // namespace hone

@@ -1,0 +1,145 @@
+#include "agents/nn/normalize.hpp"
+
+#include <cmath>
+#include <hone/core/error.hpp>
+
+#include "core/text.hpp"
+
+namespace hone {
+
+RunningMoments::RunningMoments(int width)
+    : mean_(width, 0), variance_(width, 1), scale_(width, 1) {}
+
+void RunningMoments::add(std::span<const float> rows) {
+  const std::size_t width = mean_.size();
+  const double added = static_cast<double>(rows.size()) / static_cast<double>(width);
+  const double total = count_ + added;
+  for (std::size_t column = 0; column < width; ++column) {
+    double sum = 0;
+    for (std::size_t i = column; i < rows.size(); i += width) {
+      sum += rows[i];
+    }
+    const double batch_mean = sum / added;
+    double squares = 0;
+    for (std::size_t i = column; i < rows.size(); i += width) {
+      squares += (rows[i] - batch_mean) * (rows[i] - batch_mean);
+    }
+    const double shift = batch_mean - mean_[column];
+    mean_[column] += shift * added / total;
+    variance_[column] =
+        (variance_[column] * count_ + squares + shift * shift * count_ * added / total) / total;
+    refresh_scale(column);
+  }
+  count_ = total;
+}
+
+void RunningMoments::refresh_scale(std::size_t column) {
+  scale_[column] = 1 / std::sqrt(variance_[column] + 1e-8);
+}
+
+void RunningMoments::archive(const Archive& archive) {
+  archive.array<double>("mean", mean_);
+  archive.array<double>("variance", variance_);
+  archive.array<double>("scale", scale_);
+  archive.value("count", count_);
+}
+
+void EncoderSettings::declare(Settings& settings) {
+  settings.add("norm_obs", norm_obs, "Standardise observations by their running mean and variance");
+  settings.add("clip_obs", clip_obs, "Bound on a standardised observation").above(0);
+}
+
+ObservationEncoder::ObservationEncoder(Space space, const EncoderSettings& settings)
+    : space_(std::move(space)),
+      settings_(settings),
+      moments_(settings.norm_obs ? space_.size() : 0) {
+  if (settings.norm_obs && space_.kind() != Space::Kind::box) {
+    throw InputError("norm_obs needs observations that are a Box, not " + space_.describe());
+  }
+  if (!settings.norm_obs && settings.clip_obs != EncoderSettings().clip_obs) {
+    throw InputError("clip_obs does not combine with norm_obs=false");
+  }
+}
+
+void ObservationEncoder::observe(std::span<const float> rows) {
+  if (settings_.norm_obs) {
+    moments_.add(rows);
+  }
+}
+
+void ObservationEncoder::encode(std::span<const float> rows, std::span<float> encoded) const {
+  if (space_.is_choice()) {
+    encode_choices(rows, encoded);
+  } else if (space_.kind() == Space::Kind::bytes) {
+    std::ranges::transform(rows, encoded.begin(), [](float byte) { return byte / 255; });
+  } else if (!settings_.norm_obs) {
+    std::ranges::copy(rows, encoded.begin());
+  } else {
+    const double bound = settings_.clip_obs;
+    for (std::size_t start = 0; start < rows.size(); start += space_.size()) {
+      for (int column = 0; column < space_.size(); ++column) {
+        const double score =
+            (rows[start + column] - moments_.mean(column)) * moments_.scale(column);
+        encoded[start + column] = static_cast<float>(std::clamp(score, -bound, bound));
+      }
+    }
+  }
+}
+
+void ObservationEncoder::encode_choices(std::span<const float> rows,
+                                        std::span<float> encoded) const {
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const int count = space_.counts()[i % space_.size()];
+    if (!(rows[i] >= 0 && rows[i] < static_cast<float>(count))) {
+      throw std::runtime_error(
+          concat("the observation ", rows[i], " is outside ", space_.describe()));
+    }
+    std::ranges::fill(encoded.subspan(start, count), 0.0F);
+    encoded[start + static_cast<std::size_t>(rows[i])] = 1;
+    start += count;
+  }
+}
+
+void ObservationEncoder::archive(const Archive& archive) {
+  if (settings_.norm_obs) {
+    moments_.archive(archive);
+  }
+}
+
+void RewardScalerSettings::declare(Settings& settings) {
+  settings.add("norm_reward", norm_reward, "Divide rewards by the spread of the running return");
+  settings.add("clip_reward", clip_reward, "Bound on a reward that is scaled so").above(0);
+}
+
+RewardScaler::RewardScaler(const RewardScalerSettings& settings, int envs, double gamma)
+    : settings_(settings), gamma_(gamma), returns_(envs) {
+  if (!settings.norm_reward && settings.clip_reward != RewardScalerSettings().clip_reward) {
+    throw InputError("clip_reward does not combine with norm_reward=false");
+  }
+}
+
+void RewardScaler::scale(const VecStep& step, std::span<float> rewards) {
+  if (!settings_.norm_reward) {
+    std::ranges::copy(step.rewards, rewards.begin());
+    return;
+  }
+  const int envs = static_cast<int>(returns_.size());
+  for (int env = 0; env < envs; ++env) {
+    returns_[env] = static_cast<float>(gamma_ * returns_[env] + step.rewards[env]);
+  }
+  moments_.add(returns_);
+  const double bound = settings_.clip_reward;
+  for (int env = 0; env < envs; ++env) {
+    const double scaled = step.rewards[env] * moments_.scale(0);
+    rewards[env] = static_cast<float>(std::clamp(scaled, -bound, bound));
+    returns_[env] = step.ended(env) ? 0 : returns_[env];
+  }
+}
+
+void RewardScaler::archive(const Archive& archive) {
+  archive.array<float>("returns", returns_);
+  moments_.archive(archive);
+}
+
+}  // namespace hone

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <hone/core/archive.hpp>
+#include <hone/core/settings.hpp>
+#include <hone/core/space.hpp>
+#include <hone/core/vec_env.hpp>
+#include <span>
+#include <vector>
+
+namespace hone {
+
+// The mean and variance of each column of all rows so far (Chan, Golub and LeVeque 1979). It starts
+// as Stable-Baselines3's does, from a unit normal with the weight of 1e-4 rows.
+class RunningMoments {
+ public:
+  explicit RunningMoments(int width);
+
+  void add(std::span<const float> rows);
+
+  double mean(int column) const { return mean_[column]; }
+  // One over the standard deviation.
+  double scale(int column) const { return scale_[column]; }
+
+  void archive(const Archive& archive);
+
+ private:
+  void refresh_scale(std::size_t column);
+
+  std::vector<double> mean_;
+  std::vector<double> variance_;
+  std::vector<double> scale_;
+  double count_ = 1e-4;
+};
+
+struct EncoderSettings {
+  bool norm_obs = false;
+  double clip_obs = 10;
+
+  void declare(Settings& settings);
+};
+
+// Turns observations into a network's input: a box is copied or normalised, bytes are scaled to
+// [0, 1], and a choice becomes one-hot.
+class ObservationEncoder {
+ public:
+  // Throws InputError if normalising is asked of anything but a box.
+  ObservationEncoder(Space space, const EncoderSettings& settings);
+
+  const Space& space() const { return space_; }
+  const EncoderSettings& settings() const { return settings_; }
+  // The length of an encoded row.
+  int width() const { return space_.is_choice() ? space_.options() : space_.size(); }
+
+  // Adds rows of observations to the statistics, where it normalises.
+  void observe(std::span<const float> rows);
+  void encode(std::span<const float> rows, std::span<float> encoded) const;
+
+  void archive(const Archive& archive);
+
+ private:
+  void encode_choices(std::span<const float> rows, std::span<float> encoded) const;
+
+  Space space_;
+  EncoderSettings settings_;
+  RunningMoments moments_;
+};
+
+struct RewardScalerSettings {
+  bool norm_reward = false;
+  double clip_reward = 10;
+
+  void declare(Settings& settings);
+};
+
+// Divides rewards by the standard deviation of a running discounted return.
+class RewardScaler {
+ public:
+  RewardScaler(const RewardScalerSettings& settings, int envs, double gamma);
+
+  // Learns from the step, and writes its scaled rewards.
+  void scale(const VecStep& step, std::span<float> rewards);
+  // What a scaled reward of 1 is in the environment's units.
+  double unit() const { return settings_.norm_reward ? 1 / moments_.scale(0) : 1; }
+
+  void archive(const Archive& archive);
+
+ private:
+  RewardScalerSettings settings_;
+  double gamma_;
+  std::vector<float> returns_;
+  RunningMoments moments_{1};
+};
+
+}  // namespace hone

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <hone/core/agent.hpp>
+#include <span>
+
+namespace hone {
+
+using Tensor = at::Tensor;
+
+// A `Compute` with every choice made.
+struct Engine {
+  Backend backend = Backend::fused;
+  at::Device device = at::kCPU;
+
+  bool fused() const { return backend == Backend::fused; }
+};
+
+// Also sets LibTorch's thread count. Throws InputError if the device is missing or does not go with
+// the backend.
+Engine start_engine(const Compute& compute);
+
+// Zeros on the CPU.
+Tensor host_matrix(std::int64_t rows, std::int64_t columns, at::ScalarType type = at::kFloat);
+// Throws InputError, naming `what` and its size, if that much memory is not there.
+void require_memory(double bytes, const std::string& what);
+
+// The elements of a contiguous tensor on the CPU.
+template <class T = float>
+std::span<T> elements(const Tensor& tensor) {
+  TORCH_CHECK(tensor.is_cpu() && tensor.is_contiguous(), "expected a contiguous CPU tensor");
+  return {static_cast<T*>(tensor.data_ptr()), static_cast<std::size_t>(tensor.numel())};
+}
+
+// Gives a matrix `rows` rows. It allocates only when it grows past its largest size so far.
+inline void set_rows(Tensor& matrix, std::int64_t rows) {
+  if (matrix.size(0) != rows) {
+    matrix.resize_({rows, matrix.size(1)});
+  }
+}
+
+// These skip LibTorch's dispatcher where there is nothing to do, which on the fused path is always.
+inline Tensor to_device(const Tensor& tensor, at::Device device) {
+  return !tensor.defined() || tensor.device() == device ? tensor : tensor.to(device);
+}
+inline Tensor to_host(const Tensor& tensor) {
+  return to_device(tensor, at::kCPU);
+}
+
+}  // namespace hone

@@ -1,0 +1,104 @@
+#include "agents/ppo.hpp"
+
+#include <hone/core/error.hpp>
+#include <numeric>
+
+#include "core/os.hpp"
+
+namespace hone {
+
+void PpoSettings::declare(Settings& settings) {
+  rollout.declare(settings);
+  settings.add("batch_size", batch_size, "Samples in a minibatch").at_least(1);
+  settings.add("n_epochs", n_epochs, "Passes over each rollout").at_least(1);
+  settings.add("clip_range", objective.clip_range, "How far the probability ratio may gain from 1")
+      .above(0);
+  clip_schedule.declare(settings, "clip", "clip_range");
+  settings.add("clip_range_vf", objective.clip_range_vf, "How far a value may move in an update")
+      .above(0);
+  settings.add("target_kl", target_kl, "Ends an update when the KL passes 1.5 times this").above(0);
+  objective.declare(settings);
+  model.declare(settings);
+  optimizer.declare(settings);
+}
+
+Ppo::Ppo(const PpoSettings& settings, const EnvFactory& env, std::uint64_t seed,
+         const Compute& compute)
+    : settings_(settings),
+      collector_(settings.rollout, env,
+                 {.seed = seed, .threads = os::thread_count(compute.threads)}),
+      model_(settings.model, collector_.shape().obs, env.spec().action, start_engine(compute)),
+      optimizer_(settings.optimizer, model_.parameters(), "the actor and critic"),
+      rng_(derive_seed(seed, {Purpose::learning})),
+      minibatch_(0, collector_.shape()) {
+  settings.optimizer.validate(PpoSettings().optimizer);
+  settings.clip_schedule.validate("clip");
+  if (!settings.objective.clip_range && settings.clip_schedule.shape != Schedule::Shape::constant) {
+    throw InputError("clip_schedule does not combine with clip_range=none");
+  }
+  model_.initialize(seed);
+}
+
+void Ppo::advance(Progress& progress) {
+  const Rollout& rollout = collector_.collect(model_, progress);
+  learn(rollout, [this](std::span<int> rows) { rng_.shuffle(rows); }, progress);
+}
+
+void Ppo::learn(const Rollout& rollout, const Shuffle& shuffle, Progress& progress) {
+  Metrics& metrics = progress.metrics;
+  metrics.set("train/learning_rate", optimizer_.set_progress(progress.fraction()));
+  // Without a range the objective is still the ratio's, only never clipped.
+  Objective objective = settings_.objective;
+  objective.clip_range =
+      objective.clip_range.value_or(INFINITY) * settings_.clip_schedule.factor(progress.fraction());
+  metrics.set("train/clip_range", *objective.clip_range);
+
+  order_.resize(rollout.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  bool near_old_policy = true;
+  for (int epoch = 0; epoch < settings_.n_epochs && near_old_policy; ++epoch) {
+    shuffle(order_);
+    for (std::span<const int> rest = order_; !rest.empty() && near_old_policy;) {
+      const std::size_t size = std::min<std::size_t>(settings_.batch_size, rest.size());
+      minibatch_.gather(rollout, rest.first(size));
+      rest = rest.subspan(size);
+      near_old_policy = learn_from_minibatch(objective, progress);
+    }
+  }
+  metrics.add("train/explained_variance", rollout.explained_variance());
+  model_.log_spread(metrics);
+}
+
+// Returns false, without a step, once the policy has moved as far as target_kl allows.
+bool Ppo::learn_from_minibatch(const Objective& objective, Progress& progress) {
+  const PolicyGradientLoss& loss = model_.loss(minibatch_, objective);
+  Metrics& metrics = progress.metrics;
+  ActorCritic::log(loss, "train/policy_gradient_loss", metrics);
+  metrics.add("train/approx_kl", loss.approx_kl);
+  metrics.raise("train/max_kl", loss.approx_kl);
+  metrics.add("train/clip_fraction", loss.clip_fraction);
+  if (settings_.target_kl && loss.approx_kl > 1.5 * *settings_.target_kl) {
+    return false;
+  }
+  model_.backward(loss);
+  metrics.add("train/grad_norm", optimizer_.step());
+  ++progress.updates;
+  return true;
+}
+
+std::unique_ptr<Policy> Ppo::policy() const {
+  return model_.policy(collector_.encoder(), settings_.rollout.gamma, collector_.reward_unit());
+}
+
+void Ppo::archive(const Archive& archive) {
+  collector_.archive(archive.part("collector"));
+  model_.parameters().archive(archive.part("model"));
+  optimizer_.archive(archive.part("optimizer"));
+  archive.array("rng", rng_.state());
+}
+
+void Ppo::init_from(const TensorFile& saved) {
+  adopt_policy(saved, *policy(), collector_.encoder(), {&model_.parameters()});
+}
+
+}  // namespace hone
