@@ -1,0 +1,18 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PANGO REQUIRED IMPORTED_TARGET pangocairo>=1.44)
+find_package(GIF 5 REQUIRED)
+
+if(HONE_WINDOWS)
+  find_package(SFML 2.5 COMPONENTS graphics)
+  if(NOT SFML_FOUND)
+    message(FATAL_ERROR "SFML 2.5 or 2.6 is missing. The preset 'server' builds without windows.")
+  endif()
+  find_package(X11 REQUIRED)
+  hone_library(viz window/no_window.cpp)
+  target_link_libraries(hone_viz PRIVATE sfml-graphics X11::X11)
+  # Xlib defines common words as macros.
+  set_source_files_properties(window/x11_display.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+else()
+  hone_library(viz window/sfml_window.cpp window/x11_display.cpp)
+endif()
+target_link_libraries(hone_viz PUBLIC hone::core PRIVATE PkgConfig::PANGO GIF::GIF)

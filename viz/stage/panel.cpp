@@ -1,0 +1,222 @@
+#include "viz/stage/panel.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/palette.hpp"
+#include "core/shapes.hpp"
+#include "core/text.hpp"
+#include "viz/charts/axis.hpp"
+#include "viz/paint/text_layout.hpp"
+
+namespace hone {
+namespace {
+
+constexpr double picture_width = 1.5 * stage_height;
+
+struct BarRow {
+  std::string name;
+  std::string figure;
+  // Along the track, from 0 to 1.
+  double from = 0;
+  double to = 0;
+  bool chosen = false;
+};
+
+struct BarList {
+  std::string heading;
+  std::vector<BarRow> rows;
+};
+
+BarRow box_row(const Space& space, int element, float value) {
+  const double low = std::isfinite(space.low()[element]) ? space.low()[element] : -3;
+  const double high = std::isfinite(space.high()[element]) ? space.high()[element] : 3;
+  const auto share = [&](double at) { return std::clamp((at - low) / (high - low), 0.0, 1.0); };
+  return {"", fixed(value, 2), share(0), share(value), true};
+}
+
+// Without a policy, the bars show what was last done.
+BarList bars_of(const Stage& stage) {
+  const Space& space = stage.spec().action;
+  const std::optional<Insight>& insight = stage.insight();
+  BarList bars{"Action"};
+  if (!space.is_choice()) {
+    const std::span<const float> action = insight ? insight->preferences : stage.game().action();
+    for (int i = 0; i < space.size(); ++i) {
+      bars.rows.push_back(box_row(space, i, action[i]));
+    }
+    return bars;
+  }
+  const bool valued = insight && insight->kind == Insight::Kind::action_values;
+  bars.heading = !insight ? "Action" : valued ? "Action values" : "Action probabilities";
+  for (int choice = 0; choice < space.size(); ++choice) {
+    const int count = space.counts()[choice];
+    std::vector<float> scores(count);
+    if (insight) {
+      std::copy_n(insight->preferences.begin() + std::ssize(bars.rows), count, scores.begin());
+    } else if (stage.game().episode().length > 0) {
+      scores[static_cast<int>(stage.game().action()[choice])] = 1;
+    }
+    // Values differ little, so their bars span just the range that they cover.
+    const auto [least, most] = std::ranges::minmax(scores);
+    for (const float score : scores) {
+      const double length = valued ? 0.15 + 0.85 * (score - least) / (most - least + 1e-9) : score;
+      const std::string figure = valued ? compact(score) : fixed(100.0 * score, 0) + "%";
+      bars.rows.push_back({"", insight ? figure : "", 0, length, score == most});
+    }
+  }
+  return bars;
+}
+
+void add_trend(Scene& scene, const std::string& heading, const std::deque<double>& values,
+               const Rect& area, Color color) {
+  const double top = area.y + area.height;
+  add_heading(scene, heading, {area.x, top - 20});
+  scene.add(Text{std::abs(values.back()) < 10 ? fixed(values.back(), 2) : fixed(values.back(), 1),
+                 {area.x + area.width, top - 20},
+                 22,
+                 color,
+                 Align::right,
+                 true});
+  const Rect box{area.x, area.y, area.width, area.height - 30};
+  scene.add(Polygon{rounded_corners(box, 6), palette::night});
+  const auto [least, most] = std::ranges::minmax(values);
+  const Axis axis = padded_axis(std::min(least, 0.0), std::max(most, 0.0), 2, 0.1);
+  const double span = std::max(static_cast<double>(values.size() - 1), 20.0);
+  const auto place = [&](double step, double value) {
+    return Point{box.x + 7 + (box.width - 14) * step / span,
+                 box.y + box.height * axis.position(value)};
+  };
+  scene.add(Line{{place(0, 0), place(span, 0)}, palette::far_hills, 1});
+  std::vector<Point> path;
+  const std::size_t stride = 1 + values.size() / 250;
+  for (std::size_t i = (values.size() - 1) % stride; i < values.size(); i += stride) {
+    path.push_back(place(static_cast<double>(i), values[i]));
+  }
+  scene.add(Disc{path.back(), 3, color});
+  scene.add(Line{std::move(path), color, 1.8});
+}
+
+void add_scores(Scene& scene, const Stage& stage, const Rect& area) {
+  if (stage.scores().empty()) {
+    return;
+  }
+  add_heading(scene, "Latest episodes", {area.x, area.y + 24});
+  double x = area.x;
+  for (const double score : stage.scores()) {
+    scene.add(Text{compact(score), {x, area.y}, 15, palette::cream});
+    x += area.width / 4;
+  }
+}
+
+}  // namespace
+
+void add_heading(Scene& scene, const std::string& text, Point at) {
+  scene.add(Text{text, at, 13, palette::mist, Align::left, true});
+}
+
+void add_bar(Scene& scene, const Rect& track, double from, double to, Color color) {
+  scene.add(Polygon{rounded_corners(track, track.height), palette::night});
+  const Rect filled{track.x + std::min(from, to) * track.width, track.y,
+                    std::abs(to - from) * track.width, track.height};
+  scene.add(Polygon{rounded_corners(filled, track.height), color});
+}
+
+double add_preferences(Scene& scene, const Stage& stage, const Rect& area) {
+  auto [heading, rows] = bars_of(stage);
+  const std::vector<std::string>& names = stage.spec().action_names;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i].name = i < names.size() ? names[i] : concat("action ", i);
+  }
+  constexpr double heading_height = 22;
+  const auto room = static_cast<std::size_t>((area.height - heading_height) / 22);
+  if (rows.size() > room) {
+    heading += concat(", top ", room);
+    std::ranges::stable_sort(rows, std::greater(),
+                             [](const BarRow& row) { return std::abs(row.to - row.from); });
+    rows.resize(room);
+  }
+  double y = area.y + area.height - heading_height;
+  add_heading(scene, heading, {area.x, y + 8});
+  const double pitch = std::min(36.0, (y - area.y) / static_cast<double>(rows.size()));
+  const double size = std::min(14.0, 0.5 * pitch);
+  for (const BarRow& row : rows) {
+    y -= pitch;
+    const Color ink = row.chosen ? palette::cream : palette::mist;
+    const double baseline = y + 0.42 * pitch;
+    scene.add(Text{fit_text(row.name, 0.7 * area.width, size), {area.x, baseline}, size, ink});
+    scene.add(Text{row.figure, {area.x + area.width, baseline}, size, ink, Align::right});
+    add_bar(scene, {area.x, y + 0.05 * pitch, area.width, 0.2 * pitch}, row.from, row.to,
+            row.chosen ? palette::orange : palette::steel);
+  }
+  return area.y + area.height - y;
+}
+
+Scene draw_stage(const Stage& stage) {
+  Scene scene;
+  scene.view = {0, 0, stage_width, stage_height};
+  scene.background = palette::panel;
+  scene.add(Inset{{0, 0, picture_width, stage_height}, std::make_shared<Scene>(stage.picture())});
+  scene.add(Line{{{picture_width, 0}, {picture_width, stage_height}}, palette::night, 2});
+
+  const double left = picture_width + 22;
+  const double width = stage_width - left - 22;
+  double y = stage_height - 40;
+  const std::string& title = stage.billing().title;
+  const double title_size = std::clamp(width / text_width(title, 1, true) - 0.1, 11.0, 20.0);
+  scene.add(Text{fit_text(title, width, title_size, true),
+                 {left, y},
+                 title_size,
+                 palette::cream,
+                 Align::left,
+                 true});
+  const std::string clock =
+      concat("episode ", stage.episode_number(), " · step ", stage.game().episode().length);
+  for (const std::string& line : {stage.billing().player, clock}) {
+    y -= 22;
+    scene.add(Text{fit_text(line, width, 13.5), {left, y}, 13.5, palette::mist});
+  }
+  constexpr double trend_height = 112;
+  constexpr double gap = 22;
+  y -= gap + trend_height;
+  add_trend(scene, "Return", stage.returns(), {left, y, width, trend_height}, palette::gold);
+  if (!stage.values().empty()) {
+    y -= gap + trend_height;
+    add_trend(scene, "Value estimate", stage.values(), {left, y, width, trend_height},
+              palette::teal);
+  }
+  constexpr double scores_height = 84;
+  add_preferences(scene, stage, {left, scores_height, width, y - gap - scores_height});
+  add_scores(scene, stage, {left, 24, width, 0});
+  return scene;
+}
+
+Scene with_keys(const Scene& content, const std::vector<KeyHint>& keys, const std::string& notice) {
+  constexpr double size = 13;
+  constexpr double row_height = 28;
+  Scene scene;
+  scene.background = palette::night;
+  Point at{18, -29};  // the strip grows downwards from 0
+  for (const auto& [key, meaning] : keys) {
+    const double cap = text_width(key, size, true) + 14;
+    const double width = cap + 7 + text_width(meaning, size);
+    if (at.x + width > stage_width - 18) {
+      at = {18, at.y - row_height};
+    }
+    scene.add(Polygon{rounded_corners({at.x, at.y - 6, cap, 22}, 5), palette::far_hills});
+    scene.add(Text{key, at + Point{7, 0}, size, palette::cream, Align::left, true});
+    scene.add(Text{meaning, at + Point{cap + 7, 0}, size, palette::mist});
+    at.x += width + 20;
+  }
+  const double strip = 19 - at.y;
+  scene.view = {0, -strip, stage_width, stage_height + strip};
+  scene.add(Inset{content.view, std::make_shared<Scene>(content)});
+  if (!notice.empty()) {
+    const Rect pill{18, stage_height - 50, text_width(notice, 15) + 28, 32};
+    scene.add(Polygon{rounded_corners(pill, 16), palette::night.faded(0.85)});
+    scene.add(Text{notice, {pill.x + 14, pill.y + 10.5}, 15, palette::cream});
+  }
+  return scene;
+}
+
+}  // namespace hone

@@ -1,0 +1,137 @@
+#include "viz/stage/stage.hpp"
+
+#include <algorithm>
+
+#include "core/palette.hpp"
+#include "core/shapes.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+void remember(std::deque<double>& recent, double value, std::size_t most) {
+  recent.push_back(value);
+  if (recent.size() > most) {
+    recent.pop_front();
+  }
+}
+
+}  // namespace
+
+Stage::Stage(const EnvFactory& env, std::unique_ptr<Policy> policy, Billing billing,
+             std::uint64_t seed, bool stochastic)
+    : spec_(env.spec()),
+      game_(env),
+      billing_(std::move(billing)),
+      seed_(seed),
+      stochastic_(stochastic),
+      rng_(derive_seed(seed, {.purpose = Purpose::display, .index = 1})) {
+  set_policy(std::move(policy), billing_.player);
+  next_episode();
+}
+
+void Stage::set_policy(std::unique_ptr<Policy> policy, std::string player) {
+  policy_ = std::move(policy);
+  billing_.player = std::move(player);
+  if (policy_) {
+    require_fit(*policy_, spec_);
+    map_values();
+  }
+}
+
+void Stage::next_episode() {
+  const StreamId stream{.purpose = Purpose::display,
+                        .episode = static_cast<std::uint64_t>(episode_number_++)};
+  game_.start(derive_seed(seed_, stream), policy_ ? policy_->state_size() : 0);
+  values_.clear();
+  returns_.clear();
+  look();
+}
+
+void Stage::step() {
+  if (policy_) {
+    game_.step(*policy_, stochastic_ ? &rng_ : nullptr);
+  } else {
+    game_.step_at_random(rng_);
+  }
+  look();
+}
+
+void Stage::step(std::span<const float> action) {
+  game_.step(action);
+  look();
+}
+
+void Stage::look() {
+  constexpr std::size_t steps_kept = 2000;
+  constexpr std::size_t scores_kept = 4;
+  remember(returns_, game_.episode().total_reward, steps_kept);
+  if (game_.ended()) {
+    remember(scores_, game_.episode().total_reward, scores_kept);
+  } else if (policy_) {
+    insight_ = policy_->inspect(game_.situation());
+    if (insight_->value) {
+      remember(values_, *insight_->value, steps_kept);
+    }
+  }
+}
+
+void Stage::map_values() {
+  cell_insights_.clear();
+  for (const ValueMap::Cell& cell : spec_.value_map.cells) {
+    const auto obs = static_cast<float>(cell.observation);
+    std::vector<float> state(policy_->state_size());
+    cell_insights_.push_back(policy_->inspect({{&obs, 1}, {}, state}));
+  }
+}
+
+Scene Stage::picture() const {
+  Scene scene;
+  scene.background = palette::night;
+  game_.env().draw(scene);
+  if (scene.shapes.empty()) {
+    scene.add(
+        Text{"This environment draws nothing", {0.5, 0.5}, 0.035, palette::mist, Align::center});
+  }
+  add_value_map(scene);
+  return scene;
+}
+
+// Each cell gets a tint for its value, the number, and an arrow for the action that it prefers. The
+// tint of the agent's own cell has a hole, through which the agent shows.
+void Stage::add_value_map(Scene& scene) const {
+  float lowest = 0;
+  float highest = 1e-6F;
+  for (const Insight& insight : cell_insights_) {
+    lowest = std::min(lowest, insight.value.value_or(0));
+    highest = std::max(highest, insight.value.value_or(0));
+  }
+  for (std::size_t i = 0; i < cell_insights_.size(); ++i) {
+    const Insight& insight = cell_insights_[i];
+    const Point corner{spec_.value_map.cells[i].x, spec_.value_map.cells[i].y};
+    const Point center = corner + Point{0.5, 0.5};
+    if (insight.value) {
+      const double heat = (*insight.value - lowest) / (highest - lowest);
+      const Color tint = palette::mix(palette::panel, palette::teal, 0.85 * heat);
+      std::vector<Point> frame =
+          rounded_corners({corner.x + 0.04, corner.y + 0.04, 0.92, 0.92}, 0.1);
+      if (static_cast<int>(game_.obs()[0]) == spec_.value_map.cells[i].observation) {
+        frame.push_back(frame.front());
+        const std::vector<Point> hole = arc(center, 0.185, 3.1416, -3.1416);
+        frame.insert(frame.end(), hole.begin(), hole.end());
+        frame.push_back(frame.front());
+      }
+      scene.add(Polygon{std::move(frame), tint});
+      scene.add(Text{fixed(*insight.value, 2), corner + Point{0.11, 0.12}, 0.12,
+                     heat > 0.6 ? palette::night : palette::cream});
+    }
+    const std::size_t best =
+        std::ranges::max_element(insight.preferences) - insight.preferences.begin();
+    if (best < spec_.value_map.action_angles.size()) {
+      const Point heading = direction(spec_.value_map.action_angles[best]);
+      add_arrow(scene, {center + 0.23 * heading, center + 0.34 * heading}, palette::cream, 0.04);
+    }
+  }
+}
+
+}  // namespace hone

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <hone/core/scene.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/playthrough.hpp"
+
+namespace hone {
+
+// An environment on show, with whoever plays it and what they think.
+class Stage {
+ public:
+  struct Billing {
+    std::string title;   // the environment
+    std::string player;  // such as "ppo, final policy"
+  };
+
+  // With no policy it acts at random. `env` must outlive it.
+  Stage(const EnvFactory& env, std::unique_ptr<Policy> policy, Billing billing, std::uint64_t seed,
+        bool stochastic = false);
+
+  void next_episode();
+  void step();
+  void step(std::span<const float> action);
+  // Takes over in mid-episode.
+  void set_policy(std::unique_ptr<Policy> policy, std::string player);
+
+  // The environment's drawing, under a map of the policy's values where it has a place for one.
+  Scene picture() const;
+
+  const EnvSpec& spec() const { return spec_; }
+  const Billing& billing() const { return billing_; }
+  const Playthrough& game() const { return game_; }
+  int episode_number() const { return episode_number_; }
+  // The policy's view of the current step, or of the last one once the episode has ended.
+  const std::optional<Insight>& insight() const { return insight_; }
+  // Over the latest steps of this episode.
+  const std::deque<double>& values() const { return values_; }
+  const std::deque<double>& returns() const { return returns_; }
+  // Of the latest finished episodes.
+  const std::deque<double>& scores() const { return scores_; }
+
+ private:
+  void look();
+  void map_values();
+  void add_value_map(Scene& scene) const;
+
+  EnvSpec spec_;
+  Playthrough game_;
+  std::unique_ptr<Policy> policy_;
+  Billing billing_;
+  std::uint64_t seed_;
+  bool stochastic_;
+  Rng rng_;
+  int episode_number_ = 0;
+  std::optional<Insight> insight_;
+  std::vector<Insight> cell_insights_;
+  std::deque<double> values_;
+  std::deque<double> returns_;
+  std::deque<double> scores_;
+};
+
+}  // namespace hone

@@ -1,0 +1,11 @@
+#include <hone/core/error.hpp>
+
+#include "viz/window/window.hpp"
+
+namespace hone {
+
+std::unique_ptr<Window> open_window() {
+  throw InputError("this Hone was built without windows (HONE_WINDOWS=OFF); record writes a file");
+}
+
+}  // namespace hone

@@ -1,0 +1,131 @@
+// SFML owns the window and the keyboard. The picture comes from the painter that also writes files,
+// so the two look the same, and antialiasing does not depend on the graphics driver.
+
+#include <SFML/Graphics.hpp>
+#include <cmath>
+#include <hone/core/error.hpp>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "viz/paint/painter.hpp"
+#include "viz/paint/text_layout.hpp"
+#include "viz/window/display.hpp"
+#include "viz/window/window.hpp"
+
+namespace hone {
+namespace {
+
+std::string name_of(sf::Keyboard::Key key) {
+  using sf::Keyboard;
+  if (key >= Keyboard::A && key <= Keyboard::Z) {
+    return {static_cast<char>('A' + (key - Keyboard::A))};
+  }
+  static const std::map<Keyboard::Key, std::string> names{
+      {Keyboard::Left, "Left"}, {Keyboard::Right, "Right"}, {Keyboard::Up, "Up"},
+      {Keyboard::Down, "Down"}, {Keyboard::Space, "Space"}, {Keyboard::Escape, "Escape"},
+      {Keyboard::F11, "F"}};
+  const auto found = names.find(key);
+  return found == names.end() ? "" : found->second;
+}
+
+class SfmlWindow final : public Window {
+ public:
+  SfmlWindow() { create(); }
+
+  bool is_open() const override { return !closed_; }
+
+  std::vector<KeyEvent> poll() override {
+    std::vector<KeyEvent> keys;
+    for (sf::Event event{}; window_.pollEvent(event);) {
+      closed_ = closed_ || event.type == sf::Event::Closed;
+      if (event.type == sf::Event::KeyPressed && held_.insert(name_of(event.key.code)).second) {
+        keys.push_back({name_of(event.key.code), true});
+      } else if (event.type == sf::Event::KeyReleased && held_.erase(name_of(event.key.code)) > 0) {
+        keys.push_back({name_of(event.key.code), false});
+      } else if (event.type == sf::Event::TextEntered) {
+        // Plus and minus lie on other keys in every layout, so they are read as text.
+        const sf::Uint32 letter = event.text.unicode;
+        if (letter == '+' || letter == '=' || letter == '-') {
+          keys.push_back({letter == '-' ? "-" : "+", true});
+        }
+      } else if (event.type == sf::Event::LostFocus) {
+        release_all();
+      }
+    }
+    keys.insert(keys.end(), released_.begin(), released_.end());
+    released_.clear();
+    return keys;
+  }
+
+  void show(const Scene& scene) override {
+    // Past this many pixels the graphics card scales the picture up, which keeps frames quick.
+    constexpr double most_pixels = 1920 * 1200;
+    const sf::Vector2f room(window_.getSize());
+    const double scale = std::min(1.0, std::sqrt(most_pixels / (room.x * room.y)));
+    const Size size{std::max(1, static_cast<int>(scale * room.x)),
+                    std::max(1, static_cast<int>(scale * room.y))};
+    rasterize(scene, size, bitmap_);
+    for (std::uint32_t& pixel : bitmap_.pixels) {  // SFML wants red in the lowest byte
+      pixel = (pixel & 0xff00ff00U) | (pixel & 0xffU) << 16U | (pixel >> 16U & 0xffU);
+    }
+    if (texture_.getSize() != sf::Vector2u(size.width, size.height)) {
+      texture_.create(size.width, size.height);
+    }
+    texture_.setSmooth(scale < 1);
+    texture_.update(reinterpret_cast<const sf::Uint8*>(bitmap_.pixels.data()));
+    window_.setView(sf::View(sf::FloatRect({0, 0}, sf::Vector2f(texture_.getSize()))));
+    window_.draw(sf::Sprite(texture_), sf::BlendNone);
+    window_.display();
+  }
+
+  void set_title(const std::string& title) override {
+    if (std::exchange(title_, title) != title) {
+      window_.setTitle(sf::String::fromUtf8(title.begin(), title.end()));
+    }
+  }
+
+  void toggle_full_screen() override {
+    full_screen_ = !full_screen_;
+    create();
+  }
+
+ private:
+  void create() {
+    const sf::VideoMode desktop = sf::VideoMode::getDesktopMode();
+    const unsigned width = desktop.width < 1280 && desktop.width > 0 ? desktop.width : 1280;
+    window_.create(full_screen_ ? desktop : sf::VideoMode(width, width * 9 / 16), "Hone",
+                   full_screen_ ? sf::Style::Fullscreen : sf::Style::Default);
+    window_.setKeyRepeatEnabled(false);
+    title_.clear();
+    release_all();
+  }
+
+  // For keys whose release this window will not see.
+  void release_all() {
+    for (const std::string& key : std::exchange(held_, {})) {
+      released_.push_back({key, false});
+    }
+  }
+
+  sf::RenderWindow window_;
+  sf::Texture texture_;
+  Bitmap bitmap_;
+  std::string title_;
+  std::set<std::string> held_;
+  std::vector<KeyEvent> released_;
+  bool full_screen_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Window> open_window() {
+  if (const std::string problem = display_problem(); !problem.empty()) {
+    throw InputError("no display for a window: " + problem + "; record writes a file instead");
+  }
+  require_font();
+  return std::make_unique<SfmlWindow>();
+}
+
+}  // namespace hone

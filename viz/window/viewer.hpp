@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "core/stopwatch.hpp"
+#include "viz/stage/panel.hpp"
+#include "viz/window/window.hpp"
+
+namespace hone {
+
+// Plays a stage in a window, in real time, under the keys that every Hone window has.
+class Viewer {
+ public:
+  struct Options {
+    // The keyboard acts, through the environment's controls.
+    bool human = false;
+    std::function<Scene(Stage&)> draw = draw_stage;
+    // Ends the show where it gives true.
+    std::function<bool()> is_over = [] { return false; };
+  };
+
+  Viewer(Window& window, Stage& stage, Options options);
+
+  // Returns when the window is closed, the show is over or a stop signal arrives.
+  void run();
+
+  // One frame, `seconds` after the last. False once the user has quit.
+  bool frame(double seconds);
+
+ private:
+  void handle(const KeyEvent& event);
+  void press(const std::string& key);
+  void advance(double seconds);
+  bool step();
+  void save_screenshot();
+  Scene compose();
+  std::string state_text() const;
+  std::vector<KeyHint> key_hints() const;
+
+  Window& window_;
+  Stage& stage_;
+  Options options_;
+  bool quit_ = false;
+  bool paused_ = false;
+  // A person's episode waits for their first key.
+  bool waiting_;
+  int speed_index_;
+  double steps_due_ = 0;
+  double seconds_since_end_ = 0;
+  std::set<std::string> held_;
+  // Keys that went down since the last step, so that a short tap counts.
+  std::set<std::string> tapped_;
+  std::string message_;
+  Stopwatch message_age_;
+};
+
+}  // namespace hone

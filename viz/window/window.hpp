@@ -1,0 +1,33 @@
+#pragma once
+
+#include <hone/core/scene.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hone {
+
+struct KeyEvent {
+  // A capital letter, "Left", "Right", "Up", "Down", "Space", "Escape", "+" or "-".
+  std::string key;
+  bool pressed = true;
+};
+
+// A resizable window. It belongs on the main thread.
+class Window {
+ public:
+  virtual ~Window() = default;
+
+  // False once the user has asked to close it.
+  virtual bool is_open() const = 0;
+  // The keys that went down or up since the last call. A held key does not repeat.
+  virtual std::vector<KeyEvent> poll() = 0;
+  virtual void show(const Scene& scene) = 0;
+  virtual void set_title(const std::string& title) = 0;
+  virtual void toggle_full_screen() = 0;
+};
+
+// Throws InputError if there is no display or no font, or Hone was built without windows.
+std::unique_ptr<Window> open_window();
+
+}  // namespace hone

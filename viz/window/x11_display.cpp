@@ -1,0 +1,24 @@
+#include <X11/Xlib.h>
+
+#include "core/os.hpp"
+#include "core/text.hpp"
+#include "viz/window/display.hpp"
+
+namespace hone {
+
+std::string display_problem() {
+  const std::string name = os::environment("DISPLAY");
+  if (name.empty()) {
+    return "DISPLAY is not set";
+  }
+  Display* display = XOpenDisplay(nullptr);
+  if (display == nullptr) {
+    return "cannot connect to " + quote(name);
+  }
+  int unused = 0;
+  const bool has_opengl = XQueryExtension(display, "GLX", &unused, &unused, &unused) != 0;
+  XCloseDisplay(display);
+  return has_opengl ? "" : quote(name) + " has no OpenGL";
+}
+
+}  // namespace hone
