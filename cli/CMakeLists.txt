@@ -1,0 +1,15 @@
+find_package(CLI11 2.1 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(hone ${sources})
+hone_configure(hone)
+target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hone PRIVATE hone::agents hone::envs hone::viz CLI11::CLI11)
+# Nothing here is hot, and less optimising makes a cold build much shorter.
+target_compile_options(hone PRIVATE $<$<CONFIG:Release>:-O1>)
+
+# hone-AGENT is the same program under another name.
+foreach(agent ppo)
+  add_custom_command(TARGET hone POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E create_symlink hone "$<TARGET_FILE_DIR:hone>/hone-${agent}")
+endforeach()

@@ -1,0 +1,57 @@
+#include <cmath>
+#include <hone/core/check.hpp>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/subject.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+class CheckCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    env_.declare(flags);
+    flags.count("--steps", steps_, 1, 1'000'000, "Random steps to check; 5,000 unless given");
+    flags.toggle("--json", json_, "Print the result as one JSON object");
+  }
+
+  int run() override {
+    const auto [id, env] = env_.load();
+    Json result{{"env", id}};
+    std::string report = concat(id, ": ", env->spec().observation.describe(), " to ",
+                                env->spec().action.describe(), "\n");
+    bool passed = true;
+    for (const auto& [rule, problem] :
+         check_env(*env, env_.seed.value_or(0), static_cast<int>(steps_.value_or(5000)))) {
+      passed = passed && problem.empty();
+      report += problem.empty() ? concat("  ok      ", rule, "\n")
+                                : concat("  FAILED  ", rule, ": ", problem, "\n");
+      result["checks"].push_back(
+          {{"rule", rule}, {"passed", problem.empty()}, {"problem", problem}});
+    }
+    result["passed"] = passed;
+    if (passed) {
+      const double speed = measure_speed(*env, 0.5);
+      result["steps_per_second"] = speed;
+      report += with_commas(std::llround(speed)) + " steps per second under random actions\n";
+    }
+    std::cout << (json_ ? json_text(result) + '\n' : report);
+    return passed ? 0 : 1;
+  }
+
+ private:
+  EnvFlags env_;
+  std::optional<std::int64_t> steps_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> check_command() {
+  return std::make_unique<CheckCommand>();
+}
+
+}  // namespace hone

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/flags.hpp"
+
+namespace hone {
+
+std::unique_ptr<Command> train_command();
+std::unique_ptr<Command> resume_command();
+std::unique_ptr<Command> eval_command();
+std::unique_ptr<Command> watch_command();
+std::unique_ptr<Command> play_command();
+std::unique_ptr<Command> record_command();
+std::unique_ptr<Command> plot_command();
+std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> list_command();
+std::unique_ptr<Command> describe_command();
+
+// How the user starts Hone, for the commands that it suggests.
+const std::string& program_name();
+
+}  // namespace hone

@@ -1,0 +1,50 @@
+#include <hone/agents/agents.hpp>
+#include <hone/envs/envs.hpp>
+#include <iomanip>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+class ListCommand final : public Command {
+ public:
+  void declare(Flags& flags) override { flags.toggle("--json", json_, "Print one JSON object"); }
+
+  int run() override {
+    Json result;
+    std::string report = "Agents\n";
+    for (const AgentEntry& agent : builtin_agents()) {
+      result["agents"].push_back({{"name", agent.name}, {"summary", agent.summary}});
+      report += concat("  ", std::left, std::setw(8), agent.name, agent.summary, "\n");
+    }
+    report += "\nEnvironments, with the agents that have a preset for them\n";
+    for (const EnvEntry& env : builtin_envs()) {
+      std::vector<std::string_view> tuned;
+      for (const AgentEntry& agent : builtin_agents()) {
+        if (!find_preset(agent, env.id).empty()) {
+          tuned.push_back(agent.name);
+        }
+      }
+      result["envs"].push_back({{"name", env.id}, {"summary", env.summary}, {"presets", tuned}});
+      report += concat("  ", std::left, std::setw(31), env.id, env.summary,
+                       tuned.empty() ? "" : " (" + join(tuned, " ") + ")", "\n");
+    }
+    std::cout << (json_ ? json_text(result) + '\n' : report);
+    return 0;
+  }
+
+ private:
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> list_command() {
+  return std::make_unique<ListCommand>();
+}
+
+}  // namespace hone

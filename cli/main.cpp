@@ -1,0 +1,73 @@
+#include <filesystem>
+#include <hone/agents/agents.hpp>
+#include <hone/core/error.hpp>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "core/os.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+std::string& started_as() {
+  static std::string name = "hone";
+  return name;
+}
+
+std::vector<CommandEntry> all_commands() {
+  std::vector<CommandEntry> commands;
+  commands.push_back({"train", "Train an agent on an environment", train_command()});
+  commands.push_back({"resume", "Go on from a run's checkpoint", resume_command()});
+  commands.push_back({"eval", "Score a run's policy on new episodes", eval_command()});
+  commands.push_back({"watch", "Show a policy, or random actions, in a window", watch_command()});
+  commands.push_back({"play", "Play an environment by keyboard", play_command()});
+  commands.push_back({"record", "Write a PNG, GIF or MP4 of a policy", record_command()});
+  commands.push_back({"plot", "Chart the logs of runs", plot_command()});
+  commands.push_back({"check", "Test an environment against the contract", check_command()});
+  commands.push_back({"list", "List the agents and environments", list_command()});
+  commands.push_back({"describe", "Show an agent's or environment's settings", describe_command()});
+  return commands;
+}
+
+int run_program(const std::filesystem::path& program, std::vector<std::string> arguments) {
+  // scripts/run passes its own name. Under the name hone-AGENT, this is `hone train AGENT`.
+  const std::string launcher = os::environment("HONE_COMMAND");
+  const std::string name = program.filename().string();
+  constexpr std::string_view stem = "hone-";
+  const bool is_agent = name.starts_with(stem) && lookup_agent(name.substr(stem.size())) != nullptr;
+  if (is_agent) {
+    arguments.insert(arguments.begin(), {"train", name.substr(stem.size())});
+  }
+  started_as() =
+      !launcher.empty() ? launcher : (is_agent ? program.parent_path() / "hone" : program).string();
+  const int status = dispatch(all_commands(), std::move(arguments));
+  if (!std::cout.flush() && status == 0) {
+    throw std::runtime_error("cannot write to standard output");
+  }
+  return status;
+}
+
+}  // namespace
+
+const std::string& program_name() {
+  return started_as();
+}
+
+}  // namespace hone
+
+int main(int count, char** words) {
+  const auto fail = [](std::string_view message, int status) {
+    std::cerr << "hone: " << message.substr(0, message.find('\n')) << '\n';
+    return status;
+  };
+  try {
+    return hone::run_program(words[0], {words + 1, words + count});
+  } catch (const hone::InputError& error) {
+    return fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}

@@ -1,0 +1,71 @@
+#include "cli/options.hpp"
+
+#include <hone/core/error.hpp>
+
+#include "core/config.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+const std::vector<std::string> backend_names{"auto", "fused", "torch"};
+
+}  // namespace
+
+void declare_backend(Settings& settings, Backend& backend) {
+  settings.add_choice("backend", backend, backend_names,
+                      "Where networks run; auto is fused on the CPU and torch on a GPU");
+}
+
+std::string backend_name(Backend backend) {
+  return backend_names[static_cast<int>(backend)];
+}
+
+void ComputeFlags::declare(Flags& flags) {
+  flags.text("--backend", "NAME", backend, "auto, fused or torch");
+  flags.text("--device", "NAME", device, "cpu, cuda or cuda:N");
+  flags.count("--threads", threads, 1, 1024, "Threads to use; all cores unless given");
+}
+
+Compute ComputeFlags::resolve(Backend otherwise) const {
+  Compute compute{otherwise, device, static_cast<int>(threads.value_or(0))};
+  if (!backend.empty()) {
+    Settings settings;
+    declare_backend(settings, compute.backend);
+    settings.apply({{"backend", backend}});
+  }
+  return compute;
+}
+
+std::vector<Assignment> parse_sets(const std::vector<std::string>& sets) {
+  std::vector<Assignment> assignments;
+  assignments.reserve(sets.size());
+  for (const std::string& text : sets) {
+    assignments.push_back(parse_assignment(text, "--set"));
+  }
+  return assignments;
+}
+
+std::optional<Size> parse_size(const std::string& text) {
+  if (text.empty()) {
+    return std::nullopt;
+  }
+  const std::string lower = lower_case(text);
+  const std::vector<std::string_view> sides = split(lower, 'x');
+  const std::int64_t width = parse_integer(sides.front()).value_or(0);
+  const std::int64_t height = parse_integer(sides.back()).value_or(0);
+  if (sides.size() != 2 || std::min(width, height) < 100 || std::max(width, height) > 8000) {
+    throw InputError("--size takes WIDTHxHEIGHT, each from 100 to 8000, not " + quote(text));
+  }
+  return Size{static_cast<int>(width), static_cast<int>(height)};
+}
+
+std::string shell_word(const std::string& word) {
+  const auto plain = [](char letter) {
+    return std::isalnum(letter, std::locale::classic()) ||
+           std::string_view("_-./+,:@").find(letter) != std::string_view::npos;
+  };
+  return std::ranges::all_of(word, plain) ? word : "'" + join(split(word, '\''), "'\\''") + "'";
+}
+
+}  // namespace hone

@@ -1,0 +1,37 @@
+#pragma once
+
+// Flags that several commands share.
+
+#include <hone/core/agent.hpp>
+#include <limits>
+
+#include "cli/flags.hpp"
+#include "viz/paint/layers.hpp"
+
+namespace hone {
+
+inline constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
+
+// Adds the setting "backend".
+void declare_backend(Settings& settings, Backend& backend);
+std::string backend_name(Backend backend);
+
+struct ComputeFlags {
+  std::string backend;
+  std::string device = "cpu";
+  std::optional<std::int64_t> threads;
+
+  void declare(Flags& flags);
+  // With `otherwise` as the backend where the flag is not given.
+  Compute resolve(Backend otherwise = Backend::automatic) const;
+};
+
+std::vector<Assignment> parse_sets(const std::vector<std::string>& sets);
+
+// Reads "1280x720", or nothing from "".
+std::optional<Size> parse_size(const std::string& text);
+
+// `word` as it must be typed in a shell.
+std::string shell_word(const std::string& word);
+
+}  // namespace hone

@@ -1,0 +1,52 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/subject.hpp"
+#include "core/json.hpp"
+#include "viz/stage/recorder.hpp"
+
+namespace hone {
+namespace {
+
+class RecordCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    subject_.declare(flags, true);
+    flags.text("-o,--output", "FILE", output_, "A .png, .gif or .mp4 file", true);
+    flags.count("--episodes", episodes_, 1, 1000, "Episodes in a GIF or MP4; 1 unless given");
+    flags.count("--steps", steps_, 0, unbounded, "Stop after N steps; a PNG shows that step");
+    flags.positive("--speed", "FACTOR", speed_, "Play this many times as fast as real time");
+    flags.text("--size", "WxH", size_, "In pixels");
+    flags.toggle("--no-panel", no_panel_, "Only the environment");
+    flags.toggle("--json", json_, "Print the result as one JSON object");
+  }
+
+  int run() override {
+    const RecordOptions options{static_cast<int>(episodes_.value_or(1)), steps_, parse_size(size_),
+                                speed_.value_or(1), !no_panel_};
+    Subject subject = subject_.load_run_or_env();
+    Stage stage = subject.stage();
+    const int frames = record(stage, output_, options);
+    std::cout << (json_ ? json_text({{"file", output_}, {"frames", frames}}) : "Wrote " + output_)
+              << '\n';
+    return 0;
+  }
+
+ private:
+  SubjectFlags subject_;
+  std::string output_;
+  std::optional<std::int64_t> episodes_;
+  std::optional<std::int64_t> steps_;
+  std::optional<double> speed_;
+  std::string size_;
+  bool no_panel_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> record_command() {
+  return std::make_unique<RecordCommand>();
+}
+
+}  // namespace hone

@@ -1,0 +1,85 @@
+#include <hone/core/error.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/subject.hpp"
+#include "cli/training.hpp"
+#include "core/config.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+class TrainCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.text("AGENT", "", agent_, "As in `hone list`");
+    flags.text("ENV", "", env_, "As in `hone list`");
+    flags.count("--seed", seed_, 0, unbounded, "Seed of every random stream");
+    flags.text("--out", "DIR", out_, "The run's folder; a new one under runs/ unless given");
+    flags.texts("--set", "KEY=VALUE", sets_, "Change a setting; see `hone describe`");
+    flags.text("--config", "FILE", config_, "Settings as JSON, such as a run's config.json");
+    flags.toggle("--no-preset", no_preset_, "Start from the defaults, not the tuned settings");
+    flags.text("--init-from", "RUN", init_from_, "Start from this run's weights and normaliser");
+    source_.declare(flags);
+    training_.declare(flags);
+  }
+
+  int run() override {
+    Experiment experiment(agent_, env_);
+    if (!no_preset_) {
+      experiment.apply_preset();
+    }
+    if (!config_.empty()) {
+      apply_config(experiment);
+    }
+    experiment.settings.apply(parse_sets(sets_));
+    experiment.run.seed = seed_.value_or(experiment.run.seed);
+
+    TrainingStart start{.hold_folder = [&] { return hold_folder(experiment); }};
+    if (!init_from_.empty()) {
+      start.init_from = source_.choose(RunFolder::existing(init_from_)).path;
+    } else if (source_.best || source_.at) {
+      throw InputError("--best and --at need --init-from");
+    }
+    return train(experiment, training_, start);
+  }
+
+ private:
+  void apply_config(const Experiment& experiment) const {
+    const Config config = read_config(config_);
+    experiment.settings.apply(config.assignments);
+    const bool other_agent =
+        !config.agent.empty() && lookup_agent(config.agent) != &experiment.agent_entry;
+    const bool other_env = !config.env.empty() && lookup_env(config.env) != &experiment.env_entry;
+    if (other_agent || other_env) {
+      warn(concat(config_, " was written for ", quote(other_agent ? config.agent : config.env),
+                  ", and its settings are used all the same"));
+    }
+  }
+
+  HeldFolder hold_folder(const Experiment& experiment) const {
+    const std::string stem =
+        concat("runs/", experiment.agent_entry.name, "_", experiment.env_entry.id);
+    const RunFolder folder = out_.empty() ? RunFolder::make_numbered(stem) : RunFolder(out_);
+    return {folder, folder.claim()};
+  }
+
+  std::string agent_;
+  std::string env_;
+  std::optional<std::int64_t> seed_;
+  std::string out_;
+  std::vector<std::string> sets_;
+  std::string config_;
+  bool no_preset_ = false;
+  std::string init_from_;
+  PolicyFlags source_;
+  TrainingFlags training_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> train_command() {
+  return std::make_unique<TrainCommand>();
+}
+
+}  // namespace hone

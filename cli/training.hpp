@@ -1,0 +1,47 @@
+#pragma once
+
+// What train and resume have in common.
+
+#include <functional>
+
+#include "cli/experiment.hpp"
+#include "cli/options.hpp"
+#include "core/json.hpp"
+
+namespace hone {
+
+struct Evaluation;
+
+struct TrainingFlags {
+  std::optional<std::int64_t> steps;
+  std::optional<std::int64_t> stop_at;
+  ComputeFlags compute;
+  bool watch = false;
+  std::optional<double> pace;
+  bool json = false;
+
+  void declare(Flags& flags);
+};
+
+// A folder that this process holds.
+struct HeldFolder {
+  RunFolder folder;
+  os::File lock;
+};
+
+struct TrainingStart {
+  bool resume = false;
+  // A policy file to take weights from, or empty.
+  std::filesystem::path init_from;
+  // Called only once all input has been checked, so that bad input leaves nothing behind.
+  std::function<HeldFolder()> hold_folder;
+};
+
+// Trains, scores the result and reports it. Returns the exit status.
+int train(Experiment& experiment, const TrainingFlags& flags, const TrainingStart& start);
+
+Json to_json(const Evaluation& evaluation);
+// Such as "241.3 ± 22.0 over 100 episodes".
+std::string score_text(const Evaluation& evaluation);
+
+}  // namespace hone

@@ -1,0 +1,29 @@
+#include "cli/commands.hpp"
+#include "cli/subject.hpp"
+#include "viz/window/viewer.hpp"
+
+namespace hone {
+namespace {
+
+class WatchCommand final : public Command {
+ public:
+  void declare(Flags& flags) override { subject_.declare(flags, true); }
+
+  int run() override {
+    Subject subject = subject_.load_run_or_env();
+    Stage stage = subject.stage();
+    Viewer(*open_window(), stage, {}).run();
+    return 0;
+  }
+
+ private:
+  SubjectFlags subject_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> watch_command() {
+  return std::make_unique<WatchCommand>();
+}
+
+}  // namespace hone
