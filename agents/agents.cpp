@@ -1,15 +1,20 @@
 #include <hone/agents/agents.hpp>
 #include <hone/core/error.hpp>
 
+#include "agents/a3c.hpp"
+#include "agents/ddpg.hpp"
+#include "agents/dqn.hpp"
 #include "agents/ppo.hpp"
+#include "agents/qtable.hpp"
+#include "agents/sac.hpp"
 #include "core/text.hpp"
 
 namespace hone {
 namespace {
 
 template <class T, class Options>
-std::unique_ptr<AgentFactory> agent_factory() {
-  return std::make_unique<AgentFactoryWith<T, Options>>();
+std::unique_ptr<AgentFactory> agent_factory(Options defaults) {
+  return std::make_unique<AgentFactoryWith<T, Options>>(std::move(defaults));
 }
 
 struct Preset {
@@ -26,7 +31,21 @@ const std::vector<Preset> presets{
 
 const std::vector<AgentEntry>& builtin_agents() {
   static const std::vector<AgentEntry> agents{
-      {"ppo", "Proximal policy optimisation", "ppo", agent_factory<Ppo, PpoSettings>},
+      {"dqn", "Deep Q-learning", "dqn", [] { return agent_factory<Dqn>(DqnSettings()); }},
+      {"ddqn", "Double deep Q-learning", "dqn",
+       [] { return agent_factory<Dqn>(DqnSettings{.double_q = true}); }},
+      {"qtable", "Q-learning in a table", "qtable",
+       [] { return agent_factory<QTable>(QTableSettings()); }},
+      {"a3c", "Asynchronous advantage actor-critic", "a3c",
+       [] { return agent_factory<A3c>(A3cSettings()); }},
+      {"a2c", "Synchronous advantage actor-critic", "a2c",
+       [] { return agent_factory<A3c>(A3cSettings::a2c()); }},
+      {"ppo", "Proximal policy optimisation", "ppo",
+       [] { return agent_factory<Ppo>(PpoSettings()); }},
+      {"ddpg", "Deep deterministic policy gradient", "ddpg",
+       [] { return agent_factory<Ddpg>(DdpgSettings()); }},
+      {"td3", "Twin delayed DDPG", "td3", [] { return agent_factory<Ddpg>(DdpgSettings::td3()); }},
+      {"sac", "Soft actor-critic", "sac", [] { return agent_factory<Sac>(SacSettings()); }},
   };
   return agents;
 }

@@ -31,6 +31,8 @@ class RolloutCollector {
   const ObservationEncoder& encoder() const { return encoder_; }
   ObservationEncoder& encoder() { return encoder_; }
   double reward_unit() const { return scaler_.unit(); }
+  // Of observations, and of returns.
+  std::array<RunningMoments*, 2> statistics() { return {&encoder_.moments(), &scaler_.moments()}; }
 
   void archive(const Archive& archive);
 

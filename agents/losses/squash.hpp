@@ -36,10 +36,17 @@ inline void stretch_to(const Space& space, std::span<float> actions) {
   clip_to(space, actions);  // against rounding
 }
 
-// log(1 - tanh²(x)), in a form that stays exact where tanh rounds to 1.
-inline float log_tanh_slope(float x) {
+struct Squashed {
+  float value = 0;      // tanh x
+  float log_slope = 0;  // log(1 - tanh² x)
+};
+
+// Both from one exponential. The logarithm stays exact where tanh rounds to 1.
+inline Squashed squash(float x) {
   const float size = std::abs(x);
-  return 2 * (std::numbers::ln2_v<float> - size - std::log1p(std::exp(-2 * size)));
+  const float small = std::exp(-2 * size);
+  return {std::copysign((1 - small) / (1 + small), x),
+          2 * (std::numbers::ln2_v<float> - size - std::log(1 + small))};
 }
 
 }  // namespace hone

@@ -93,14 +93,8 @@ const PolicyGradientLoss& ActorCritic::loss(const Samples& batch, const Objectiv
 void ActorCritic::backward(const PolicyGradientLoss& loss) {
   actor_->backward(loss.gradient.head);
   critic_->backward(loss.gradient.values);
-  if (!log_std_.defined()) {
-    return;
-  }
-  if (parameters_.engine().fused()) {
-    const std::span<float> sum = elements(log_std_gradient_);
-    std::ranges::transform(sum, elements(loss.gradient.log_std), sum.begin(), std::plus());
-  } else {
-    log_std_gradient_.add_(loss.gradient.log_std);
+  if (log_std_.defined()) {
+    accumulate(log_std_gradient_, loss.gradient.log_std, parameters_.engine());
   }
 }
 

@@ -12,6 +12,7 @@ enum class Activation : std::uint8_t { tanh, relu };
 inline const std::vector<std::string> activation_names{"tanh", "relu"};
 
 inline constexpr int widest_layer = 65'536;
+inline constexpr int most_critics = 64;
 
 // A dense layer. Its parameters are "`name`.weight", [outputs, inputs], and "`name`.bias".
 struct LayerSpec {

@@ -13,7 +13,6 @@ RunningMoments::RunningMoments(int width)
 void RunningMoments::add(std::span<const float> rows) {
   const std::size_t width = mean_.size();
   const double added = static_cast<double>(rows.size()) / static_cast<double>(width);
-  const double total = count_ + added;
   for (std::size_t column = 0; column < width; ++column) {
     double sum = 0;
     for (std::size_t i = column; i < rows.size(); i += width) {
@@ -24,17 +23,31 @@ void RunningMoments::add(std::span<const float> rows) {
     for (std::size_t i = column; i < rows.size(); i += width) {
       squares += (rows[i] - batch_mean) * (rows[i] - batch_mean);
     }
-    const double shift = batch_mean - mean_[column];
-    mean_[column] += shift * added / total;
-    variance_[column] =
-        (variance_[column] * count_ + squares + shift * shift * count_ * added / total) / total;
-    refresh_scale(column);
+    merge(column, batch_mean, squares, added);
   }
-  count_ = total;
+  count_ += added;
 }
 
-void RunningMoments::refresh_scale(std::size_t column) {
+// `squares` is the sum of the added rows' squared distances from their own `mean`.
+void RunningMoments::merge(std::size_t column, double mean, double squares, double added) {
+  const double total = count_ + added;
+  const double shift = mean - mean_[column];
+  mean_[column] += shift * added / total;
+  variance_[column] =
+      (variance_[column] * count_ + squares + shift * shift * count_ * added / total) / total;
   scale_[column] = 1 / std::sqrt(variance_[column] + 1e-8);
+}
+
+void RunningMoments::absorb(const RunningMoments& other) {
+  for (std::size_t column = 0; column < mean_.size(); ++column) {
+    merge(column, other.mean_[column], other.variance_[column] * other.count_, other.count_);
+  }
+  count_ += other.count_;
+}
+
+void RunningMoments::take(const RunningMoments& pooled, double share) {
+  *this = pooled;
+  count_ *= share;
 }
 
 void RunningMoments::archive(const Archive& archive) {

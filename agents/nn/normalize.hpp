@@ -17,6 +17,11 @@ class RunningMoments {
 
   void add(std::span<const float> rows);
 
+  // These two let several copies, each with its own rows, become one. The first absorbs all others,
+  // and then each takes an equal `share` of it, the first one last.
+  void absorb(const RunningMoments& other);
+  void take(const RunningMoments& pooled, double share);
+
   double mean(int column) const { return mean_[column]; }
   // One over the standard deviation.
   double scale(int column) const { return scale_[column]; }
@@ -24,7 +29,7 @@ class RunningMoments {
   void archive(const Archive& archive);
 
  private:
-  void refresh_scale(std::size_t column);
+  void merge(std::size_t column, double mean, double squares, double added);
 
   std::vector<double> mean_;
   std::vector<double> variance_;
@@ -55,6 +60,8 @@ class ObservationEncoder {
   void observe(std::span<const float> rows);
   void encode(std::span<const float> rows, std::span<float> encoded) const;
 
+  RunningMoments& moments() { return moments_; }
+
   void archive(const Archive& archive);
 
  private:
@@ -81,6 +88,7 @@ class RewardScaler {
   void scale(const VecStep& step, std::span<float> rewards);
   // What a scaled reward of 1 is in the environment's units.
   double unit() const { return settings_.norm_reward ? 1 / moments_.scale(0) : 1; }
+  RunningMoments& moments() { return moments_; }
 
   void archive(const Archive& archive);
 

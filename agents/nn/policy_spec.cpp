@@ -88,7 +88,6 @@ bool is_consistent(const PolicySpec& spec, int observations, const TensorFile& f
     return critic.observations == observations && critic.heads == std::vector{1} &&
            (critic.actions == 0 || critic.actions == spec.action.size()) && is_stored(critic, file);
   };
-  constexpr std::size_t most_critics = 64;
   return chooses == spec.action.is_choice() && spec.actor.observations == observations &&
          spec.actor.actions == 0 && spec.actor.heads == heads && is_stored(spec.actor, file) &&
          spec.critics.size() <= most_critics && std::ranges::all_of(spec.critics, critic_fits);

@@ -40,6 +40,15 @@ inline void set_rows(Tensor& matrix, std::int64_t rows) {
   }
 }
 
+// Adds `addend` to `sum`, without LibTorch's dispatcher on the fused path.
+inline void accumulate(const Tensor& sum, const Tensor& addend, const Engine& engine) {
+  if (engine.fused()) {
+    std::ranges::transform(elements(sum), elements(addend), elements(sum).begin(), std::plus());
+  } else {
+    sum.add_(addend);
+  }
+}
+
 // These skip LibTorch's dispatcher where there is nothing to do, which on the fused path is always.
 inline Tensor to_device(const Tensor& tensor, at::Device device) {
   return !tensor.defined() || tensor.device() == device ? tensor : tensor.to(device);

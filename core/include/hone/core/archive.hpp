@@ -45,6 +45,17 @@ class Archive {
     array(name, std::span<T>(values));
   }
 
+  /// Like `vector`, but saving makes no copy: `values` must stay as they are until the file is
+  /// written.
+  template <class T>
+  void lasting_vector(const std::string& name, std::vector<T>& values) const {
+    if (is_loading()) {
+      vector(name, values);
+    } else {
+      sink_->borrow<T>(prefix_ + name, values);
+    }
+  }
+
   void text(const std::string& name, std::string& text) const {
     if (is_loading()) {
       text = source_->text(prefix_ + name);

@@ -1,0 +1,173 @@
+#include "agents/a3c.hpp"
+
+#include <cmath>
+#include <hone/core/error.hpp>
+#include <ranges>
+
+#include "core/os.hpp"
+
+namespace hone {
+namespace {
+
+// Stable-Baselines3's switch between RMSProp and Adam.
+OptimizerSettings chosen_optimizer(const A3cSettings& settings) {
+  OptimizerSettings optimizer = settings.optimizer;
+  if (!settings.use_rms_prop && optimizer.kind == OptimizerKind::rmsprop) {
+    optimizer.kind = OptimizerKind::adam;
+  }
+  optimizer.validate(A3cSettings().optimizer);
+  return optimizer;
+}
+
+}  // namespace
+
+void A3cSettings::declare(Settings& settings) {
+  if (asynchronous) {
+    settings.add("n_workers", n_workers, "Threads, each with n_envs environments").between(1, 1024);
+    settings
+        .add("round_steps", round_steps, "Steps after which the workers meet, for logs and saving")
+        .at_least(1);
+  }
+  rollout.declare(settings);
+  objective.declare(settings);
+  model.declare(settings);
+  settings.add("use_rms_prop", use_rms_prop, "false turns optimizer=rmsprop into adam");
+  optimizer.declare(settings);
+}
+
+std::vector<A3c::Worker> A3c::hire(const A3cSettings& settings, const EnvFactory& env,
+                                   std::uint64_t seed, const Compute& compute) {
+  const bool alone = settings.n_workers == 1;
+  if (!alone && (!env.spec().thread_safe || env.spec().single_instance)) {
+    throw InputError("this environment cannot run on several threads: set n_workers=1");
+  }
+  std::vector<Worker> workers;
+  for (int index = 0; index < settings.n_workers; ++index) {
+    const VecEnvOptions batch{
+        .seed = seed,
+        .first_index = index * settings.rollout.n_envs,
+        .threads = settings.asynchronous ? 1 : os::thread_count(compute.threads)};
+    Worker& worker = workers.emplace_back(RolloutCollector(settings.rollout, env, batch));
+    if (!alone) {
+      worker.model = std::make_unique<ActorCritic>(settings.model, worker.collector.shape().obs,
+                                                   env.spec().action, start_engine(compute));
+    }
+  }
+  return workers;
+}
+
+A3c::A3c(const A3cSettings& settings, const EnvFactory& env, std::uint64_t seed,
+         const Compute& compute)
+    : settings_(settings),
+      workers_(hire(settings, env, seed, compute)),
+      shared_(settings.model, workers_[0].collector.shape().obs, env.spec().action,
+              start_engine(compute)),
+      optimizer_(chosen_optimizer(settings), shared_.parameters(), "the actor and critic"),
+      threads_(settings.n_workers) {
+  shared_.initialize(seed);
+}
+
+void A3c::advance(Progress& progress) {
+  steps_left_ =
+      std::clamp<std::int64_t>(progress.budget - progress.steps, 1, settings_.round_steps);
+  threads_.for_each(settings_.n_workers, [&](int worker, int /*thread*/) {
+    try {
+      work(workers_[worker], progress);
+    } catch (...) {
+      steps_left_ = 0;
+      throw;
+    }
+  });
+  if (workers_.size() > 1) {
+    pool_statistics();
+  }
+  progress.metrics.set("train/weight_norm", shared_.parameters().norm());
+  shared_.log_spread(progress.metrics);
+}
+
+// During a round each worker normalises by statistics of its own. Here they become one again.
+void A3c::pool_statistics() {
+  for (std::size_t kind = 0; kind < 2; ++kind) {
+    RunningMoments& pooled = *workers_[0].collector.statistics()[kind];
+    for (Worker& worker : workers_ | std::views::drop(1)) {
+      pooled.absorb(*worker.collector.statistics()[kind]);
+    }
+    for (Worker& worker : workers_ | std::views::reverse) {
+      worker.collector.statistics()[kind]->take(pooled, 1.0 / settings_.n_workers);
+    }
+  }
+}
+
+void A3c::work(Worker& worker, Progress& progress) {
+  ActorCritic& model = worker.model ? *worker.model : shared_;
+  if (worker.model) {
+    const auto lock = lock_shared();
+    model.parameters().track(shared_.parameters(), 1);
+  }
+  const std::int64_t steps = std::int64_t{settings_.rollout.n_steps} * settings_.rollout.n_envs;
+  while (steps_left_.fetch_sub(steps) > 0) {
+    std::vector<Episode>& episodes = worker.collected.episodes;
+    episodes.clear();
+    const Rollout& rollout = worker.collector.collect(model, worker.collected);
+    learn(model, rollout, progress);
+    if (!episodes.empty()) {
+      const auto lock = lock_shared();
+      progress.episodes.insert(progress.episodes.end(), episodes.begin(), episodes.end());
+    }
+  }
+}
+
+// The gradient may be several updates old by the time it is applied. Unlike the paper's, the update
+// holds a lock: it is a small part of a rollout's work, and no one ever reads half of one.
+void A3c::learn(ActorCritic& model, const Rollout& rollout, Progress& progress) {
+  const PolicyGradientLoss& loss = model.loss(rollout, settings_.objective);
+  model.backward(loss);
+  const double explained_variance = rollout.explained_variance();
+
+  const auto lock = lock_shared();
+  Metrics& metrics = progress.metrics;
+  progress.steps += rollout.size();
+  metrics.set("train/learning_rate", optimizer_.set_progress(progress.fraction()));
+  metrics.add("train/grad_norm", optimizer_.step(model.parameters().gradients()));
+  ++progress.updates;
+  if (&model != &shared_) {
+    model.parameters().track(shared_.parameters(), 1);
+  }
+  ActorCritic::log(loss, "train/policy_loss", metrics);
+  if (std::isfinite(explained_variance)) {
+    metrics.add("train/explained_variance", explained_variance);
+  }
+}
+
+// The lock is held for microseconds, far less than it takes to fall asleep and wake again.
+std::unique_lock<std::mutex> A3c::lock_shared() {
+  constexpr int tries = 200;
+  for (int attempt = 0; attempt < tries; ++attempt) {
+    if (mutex_.try_lock()) {
+      return {mutex_, std::adopt_lock};
+    }
+    std::this_thread::yield();
+  }
+  return std::unique_lock(mutex_);
+}
+
+std::unique_ptr<Policy> A3c::policy() const {
+  const RolloutCollector& collector = workers_[0].collector;
+  return shared_.policy(collector.encoder(), settings_.rollout.gamma, collector.reward_unit());
+}
+
+void A3c::archive(const Archive& archive) {
+  for (std::size_t i = 0; i < workers_.size(); ++i) {
+    workers_[i].collector.archive(archive.part("worker" + std::to_string(i)));
+  }
+  shared_.parameters().archive(archive.part("model"));
+  optimizer_.archive(archive.part("optimizer"));
+}
+
+void A3c::init_from(const TensorFile& saved) {
+  for (Worker& worker : workers_) {
+    adopt_policy(saved, *policy(), worker.collector.encoder(), {&shared_.parameters()});
+  }
+}
+
+}  // namespace hone

@@ -1,0 +1,73 @@
+#pragma once
+
+// Advantage actor-critic (Mnih et al. 2016). Several workers make it asynchronous, which is A3C.
+// One worker with a batch of environments is the synchronous form, A2C.
+
+#include <hone/core/agent.hpp>
+#include <mutex>
+
+#include "agents/buffers/rollout_collector.hpp"
+#include "agents/nn/optimizer.hpp"
+#include "core/thread_pool.hpp"
+
+namespace hone {
+
+struct A3cSettings {
+  // Without it there is one worker, and neither of the next two is a setting.
+  bool asynchronous = true;
+  int n_workers = 4;
+  int round_steps = 1000;
+  RolloutSettings rollout{.n_steps = 5, .gae_lambda = 1};
+  Objective objective{.ent_coef = 0.01};
+  ActorCriticSettings model;
+  bool use_rms_prop = true;
+  OptimizerSettings optimizer{.kind = OptimizerKind::rmsprop,
+                              .learning_rate = 7e-4,
+                              .max_grad_norm = 0.5,
+                              .adam_eps = 1e-5};
+
+  static A3cSettings a2c() { return {false, 1, 1, A3cSettings().rollout, {}}; }
+  void declare(Settings& settings);
+};
+
+class A3c final : public Agent {
+ public:
+  A3c(const A3cSettings& settings, const EnvFactory& env, std::uint64_t seed,
+      const Compute& compute);
+
+  void advance(Progress& progress) override;
+  std::unique_ptr<Policy> policy() const override;
+  void archive(const Archive& archive) override;
+  void init_from(const TensorFile& saved) override;
+  Backend backend() const override { return shared_.parameters().engine().backend; }
+
+  // Finds the gradient of a rollout with a worker's `model`, applies it to the shared parameters,
+  // and brings `model` up to date.
+  void learn(ActorCritic& model, const Rollout& rollout, Progress& progress);
+  ActorCritic& shared() { return shared_; }
+
+ private:
+  struct Worker {
+    RolloutCollector collector;
+    // Null where there is one worker, who uses the shared model itself.
+    std::unique_ptr<ActorCritic> model;
+    Progress collected;
+  };
+
+  static std::vector<Worker> hire(const A3cSettings& settings, const EnvFactory& env,
+                                  std::uint64_t seed, const Compute& compute);
+  void work(Worker& worker, Progress& progress);
+  void pool_statistics();
+  std::unique_lock<std::mutex> lock_shared();
+
+  A3cSettings settings_;
+  std::vector<Worker> workers_;
+  // While workers run, `mutex_` guards the shared model, its optimiser and the run's progress.
+  ActorCritic shared_;
+  Optimizer optimizer_;
+  std::mutex mutex_;
+  std::atomic<std::int64_t> steps_left_ = 0;
+  ThreadPool threads_;
+};
+
+}  // namespace hone

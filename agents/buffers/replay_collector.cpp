@@ -1,0 +1,115 @@
+#include "agents/buffers/replay_collector.hpp"
+
+#include <hone/core/error.hpp>
+
+#include "agents/losses/choices.hpp"
+#include "agents/losses/squash.hpp"
+#include "core/finite.hpp"
+#include "core/os.hpp"
+#include "core/rows.hpp"
+
+namespace hone {
+
+void ReplaySettings::declare(Settings& settings) {
+  settings.add("n_envs", n_envs, "Environments that step together").between(1, 65'536);
+  settings.add("buffer_size", buffer_size, "Transitions that the replay buffer holds").at_least(1);
+  settings.add("learning_starts", learning_starts, "Random steps before learning").at_least(0);
+  settings.add("batch_size", batch_size, "Transitions in a minibatch").between(1, 1e6);
+  settings.add("train_freq", train_freq, "Steps of each environment in a round").at_least(1);
+  settings
+      .add("gradient_steps", gradient_steps, "Minibatches after each round; -1 for one per step")
+      .at_least(-1);
+  settings.add("gamma", gamma, "Discount").between(0, 1);
+  encoder.declare(settings);
+}
+
+ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactory& env,
+                                 std::uint64_t seed, const Compute& compute)
+    : settings_(settings),
+      action_space_(env.spec().action),
+      encoder_(env.spec().observation, settings.encoder),
+      buffer_(settings.buffer_size, settings.n_envs, env.spec()),
+      envs_(env.make_batch(
+          {.size = settings.n_envs, .seed = seed, .threads = os::thread_count(compute.threads)})),
+      acting_rng_(derive_seed(seed, {Purpose::acting})),
+      sampling_rng_(derive_seed(seed, {Purpose::learning})),
+      obs_(host_matrix(settings.n_envs, encoder_.width())),
+      actions_(static_cast<std::size_t>(settings.n_envs) * action_space_.size()) {
+  encoder_.observe(envs_->current().obs);
+  buffer_.start_from(envs_->current());
+}
+
+const Tensor& ReplayCollector::obs() {
+  encoder_.encode(envs_->current().obs, elements(obs_));
+  return obs_;
+}
+
+void ReplayCollector::choose_uniformly() {
+  if (!action_space_.is_choice()) {
+    std::ranges::generate(actions_,
+                          [this] { return static_cast<float>(acting_rng_.uniform(-1, 1)); });
+    return;
+  }
+  const std::size_t options = action_space_.options();
+  for (int env = 0; env < settings_.n_envs; ++env) {
+    action_space_.sample(acting_rng_, row_of(actions_, env, action_space_.size()),
+                         part_of(masks(), env * options, options));
+  }
+}
+
+const VecStep& ReplayCollector::execute(Progress& progress) {
+  if (!all_finite(actions_)) {
+    throw NumericError("the policy's action is NaN or infinite");
+  }
+  executed_ = actions_;
+  if (!action_space_.is_choice()) {
+    stretch_to(action_space_, executed_);
+  }
+  const VecStep& result = envs_->step(executed_);
+  progress.count(result);
+  encoder_.observe(result.obs);
+  buffer_.add(actions_, result);
+  return result;
+}
+
+std::int64_t ReplayCollector::updates_due(const Progress& progress) const {
+  if (progress.steps <= settings_.learning_starts) {
+    return 0;
+  }
+  return settings_.gradient_steps >= 0 ? settings_.gradient_steps
+                                       : std::int64_t{settings_.train_freq} * settings_.n_envs;
+}
+
+const Batch& ReplayCollector::sample() {
+  return buffer_.sample(settings_.batch_size, settings_.gamma, encoder_, sampling_rng_);
+}
+
+void ReplayCollector::archive(const Archive& archive) {
+  envs_->archive(archive.part("envs"));
+  encoder_.archive(archive.part("encoder"));
+  buffer_.archive(archive.part("buffer"));
+  archive.array("acting_rng", acting_rng_.state());
+  archive.array("sampling_rng", sampling_rng_.state());
+  if (archive.is_loading()) {
+    buffer_.start_from(envs_->current());
+  }
+}
+
+const Space& require_bounded_box(const Space& action) {
+  if (action.kind() != Space::Kind::box) {
+    throw InputError("this agent needs continuous actions, not " + action.describe());
+  }
+  if (!all_finite(action.low()) || !all_finite(action.high())) {
+    throw InputError("this agent needs finite bounds on every action");
+  }
+  return action;
+}
+
+const Space& require_discrete(const Space& space, const std::string& role) {
+  if (space.kind() != Space::Kind::discrete) {
+    throw InputError("this agent needs discrete " + role + ", not " + space.describe());
+  }
+  return space;
+}
+
+}  // namespace hone

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <hone/core/agent.hpp>
+
+#include "agents/buffers/replay_buffer.hpp"
+
+namespace hone {
+
+struct ReplaySettings {
+  int n_envs = 1;
+  std::int64_t buffer_size = 1'000'000;
+  std::int64_t learning_starts = 100;
+  int batch_size = 256;
+  int train_freq = 1;
+  int gradient_steps = 1;
+  double gamma = 0.99;
+  EncoderSettings encoder;
+
+  void declare(Settings& settings);
+};
+
+// The environments of an off-policy agent, with the replay buffer that they fill. Actions in a box
+// are between -1 and 1 on this side, and are stretched to the box on their way out.
+class ReplayCollector {
+ public:
+  ReplayCollector(const ReplaySettings& settings, const EnvFactory& env, std::uint64_t seed,
+                  const Compute& compute);
+
+  // Takes one step in each environment. `choose(actions)` fills in a row for each; until
+  // `learning_starts` it is not asked, and the actions are uniform.
+  template <class Choose>
+  const VecStep& step(Progress& progress, const Choose& choose) {
+    if (progress.steps < settings_.learning_starts) {
+      choose_uniformly();
+    } else {
+      choose(std::span(actions_));
+    }
+    return execute(progress);
+  }
+
+  // For `choose`: the encoded observations, and their masks.
+  const Tensor& obs();
+  std::span<const std::uint8_t> masks() const { return envs_->current().masks; }
+  // The stream for exploring.
+  Rng& rng() { return acting_rng_; }
+
+  // The gradient steps that follow a round's `train_freq` steps.
+  std::int64_t updates_due(const Progress& progress) const;
+  const Batch& sample();
+
+  const ObservationEncoder& encoder() const { return encoder_; }
+  ObservationEncoder& encoder() { return encoder_; }
+
+  void archive(const Archive& archive);
+
+ private:
+  void choose_uniformly();
+  const VecStep& execute(Progress& progress);
+
+  ReplaySettings settings_;
+  Space action_space_;
+  ObservationEncoder encoder_;
+  ReplayBuffer buffer_;
+  std::unique_ptr<VecEnv> envs_;
+  Rng acting_rng_;
+  Rng sampling_rng_;
+  Tensor obs_;
+  std::vector<float> actions_;
+  std::vector<float> executed_;
+};
+
+// Throws InputError unless the space is a box with finite bounds.
+const Space& require_bounded_box(const Space& action);
+// Throws InputError unless the space is a single choice. `role` is "actions" or "observations".
+const Space& require_discrete(const Space& space, const std::string& role);
+
+}  // namespace hone

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agents/nn/network.hpp"
+#include "agents/nn/optimizer.hpp"
+
+namespace hone {
+
+// Networks that one optimiser learns, each with a target copy that lags behind it.
+struct Trainable {
+  // `subject` names them in errors.
+  Trainable(std::vector<NetworkSpec> network_specs, const OptimizerSettings& settings,
+            const Engine& engine, std::string subject);
+
+  // As `initialize_uniform`, with the targets equal.
+  void initialize(Rng& rng, std::optional<double> head_bound = std::nullopt);
+  void update_targets(double tau) { target_parameters.track(parameters, tau); }
+  void archive(const Archive& archive);
+
+  std::vector<NetworkSpec> specs;
+  Parameters parameters;
+  Parameters target_parameters;
+  std::vector<std::unique_ptr<Network>> online;
+  std::vector<std::unique_ptr<Network>> target;
+  Optimizer optimizer;
+};
+
+}  // namespace hone

@@ -1,0 +1,55 @@
+#pragma once
+
+// Q-learning in a table (Watkins 1989), and with double_q its double form (van Hasselt 2010).
+
+#include <hone/core/agent.hpp>
+
+#include "agents/exploration.hpp"
+#include "agents/losses/choices.hpp"
+#include "agents/nn/schedule.hpp"
+#include "agents/nn/tensor.hpp"
+
+namespace hone {
+
+struct QTableSettings {
+  bool double_q = false;
+  double gamma = 0.99;
+  double learning_rate = 0.1;
+  Schedule schedule;
+  double initial_q = 0;
+  EpsilonSchedule epsilon;
+
+  void declare(Settings& settings);
+};
+
+class QTable final : public Agent {
+ public:
+  QTable(const QTableSettings& settings, const EnvFactory& env, std::uint64_t seed,
+         const Compute& compute);
+
+  void advance(Progress& progress) override;
+  // The table as a linear network over one-hot observations, so that it loads like any other
+  // policy.
+  std::unique_ptr<Policy> policy() const override;
+  void archive(const Archive& archive) override;
+  void init_from(const TensorFile& saved) override;
+  Backend backend() const override { return engine_.backend; }
+
+ private:
+  std::span<float> row(int table, float obs);
+  int choose(float obs, Mask legal, double epsilon);
+  void learn(float obs, int action, const VecStep& result, double rate, Metrics& metrics);
+
+  QTableSettings settings_;
+  Space states_;
+  Space actions_;
+  Engine engine_;
+  std::unique_ptr<VecEnv> env_;
+  Rng rng_;
+  // One, or two with double_q, each with a row per state.
+  std::vector<std::vector<float>> tables_;
+  std::vector<float> scores_;
+  std::vector<std::uint8_t> best_;
+};
+
+}  // namespace hone
