@@ -59,13 +59,16 @@ class ConfigReader {
       path_.resize(depth - 1);
       path_.push_back(value);
       key_place_ = place();
-    } else if (event == Event::value || event == Event::array_end) {
+    } else if (event == Event::value || event == Event::array_end ||
+               (event == Event::object_end && value.empty())) {
       const std::string key = join(path_, ".");
       if (!seen_.insert(key).second) {
         throw InputError(concat(key_place_, ": ", quote(key), " is given twice"));
       }
       const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-      assignments_.push_back({key, text, key_place_});
+      if (key != "env" || !value.is_object()) {
+        assignments_.push_back({key, text, key_place_});
+      }
     }
   }
 

@@ -8,7 +8,7 @@ namespace hone::palette {
 
 inline constexpr Color night = Color::hex(0x0f1626);
 inline constexpr Color panel = Color::hex(0x172036);
-inline constexpr Color horizon = Color::hex(0x34487a);
+inline constexpr Color horizon = Color::hex(0x4a62a3);
 inline constexpr Color far_hills = Color::hex(0x2c3c68);
 inline constexpr Color near_hills = Color::hex(0x243257);
 inline constexpr Color ground = Color::hex(0x1a233d);

@@ -91,6 +91,9 @@ void add_dashes(Scene& scene, Point from, Point to, Color color) {
 void frame_grid(Scene& scene, double columns, double rows) {
   const double width = 1.16 * std::max(columns, 1.5 * rows);
   add_sky(scene, {(columns - width) / 2, (rows - width / 1.5) / 2}, width);
+  const double rim = width / 90;
+  const Rect board{-rim, -rim, columns + 2 * rim, rows + 2 * rim};
+  scene.add(Polygon{rounded_corners(board, 1.5 * rim), palette::night});
 }
 
 void add_tile(Scene& scene, Point lower_left, Color color) {

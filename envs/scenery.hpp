@@ -22,7 +22,7 @@ void add_joint(Scene& scene, Point center, double radius);
 void add_torque(Scene& scene, Point center, double radius, double torque);
 void add_dashes(Scene& scene, Point from, Point to, Color color);
 
-// Sets a sky in which the rectangle from (0, 0) to (columns, rows) is centred.
+// Sets a sky with a board in its middle, from (0, 0) to (columns, rows).
 void frame_grid(Scene& scene, double columns, double rows);
 // One cell of such a grid.
 void add_tile(Scene& scene, Point lower_left, Color color);

@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+find_package(LibTorch REQUIRED)
+find_package(hwy REQUIRED)
+
+# One program for each folder of tests.
+function(hone_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  add_executable(${folder}_tests ${sources})
+  hone_configure(${folder}_tests)
+  target_compile_options(${folder}_tests PRIVATE $<$<CONFIG:Release>:-O0>)
+  target_compile_definitions(${folder}_tests PRIVATE HONE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  target_link_libraries(${folder}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+endfunction()
+
+hone_tests(core hone::core)
+hone_tests(envs hone::envs)
+hone_tests(agents hone::agents hone::envs LibTorch::LibTorch hwy::hwy)
+hone_tests(threads hone::agents hone::envs)
+hone_tests(viz hone::viz hone::envs)
+
+# The tests of the program itself. HONE_TEST_PYTHON names an interpreter that has pytest.
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+if(NOT HONE_WINDOWS)
+  list(FILTER scripts EXCLUDE REGEX "test_window")
+endif()
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "cli_\\1" name "${script}")
+  add_test(NAME ${name} COMMAND sh -c [[exec "${HONE_TEST_PYTHON:-python3}" -B -m pytest -q "$0"]] "${script}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "HONE_BINARY=$<TARGET_FILE:hone>")
+endforeach()

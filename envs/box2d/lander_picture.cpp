@@ -89,7 +89,7 @@ void LanderPicture::draw(Scene& scene, const Pose& hull, const std::array<Leg, 2
   add_sky(scene, {-margin, 1.2}, width);
   const Point planet{scene.view.x + 0.84 * width, scene.view.y + 0.54 * width};
   scene.add(Disc{planet, 0.041 * width, palette::sky.faded(0.1)});
-  scene.add(Disc{planet, 0.033 * width, palette::sky.faded(0.45)});
+  scene.add(Disc{planet, 0.033 * width, palette::mix(palette::horizon, palette::sky, 0.3)});
   add_hills(scene, 3.6);
   add_exhaust(scene, *this);
   add_flames(scene, hull, burns.at((steps + remembered - 1) % remembered), steps);

@@ -54,7 +54,7 @@ class Catch final : public Env {
     scenery::frame_grid(scene, columns_, rows_);
     for (int row = 0; row < rows_; ++row) {
       for (int column = 0; column < columns_; ++column) {
-        scenery::add_tile(scene, {1.0 * column, 1.0 * row}, palette::night.faded(0.6));
+        scenery::add_tile(scene, {1.0 * column, 1.0 * row}, palette::near_hills);
       }
     }
     scene.add(Polygon{rounded_corners({paddle_ + 0.02, 0.06, 0.96, 0.3}, 0.15), palette::orange});

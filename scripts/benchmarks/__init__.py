@@ -1,0 +1,1 @@
+"""Times Hone beside its peers. docs/benchmarks.md has the method."""

@@ -1,0 +1,38 @@
+"""Times Hone beside its peers, and prints Markdown tables. Run it on an idle machine."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from benchmarks import memory, stepping, threads, training
+from benchmarks.common import Hone, Options
+
+PARTS = {
+    "training": training.run,
+    "threads": threads.run,
+    "memory": memory.run,
+    "stepping": stepping.run,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all unless given")
+    parser.add_argument("--only", default="", help="just the rows with this in their name")
+    parser.add_argument("--rounds", type=int, help="rounds for every contender")
+    parser.add_argument("--hone", type=Path, required=True, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"unknown part {', '.join(sorted(unknown))}")
+    if arguments.rounds is not None and arguments.rounds < 1:
+        parser.error("--rounds takes a whole number from 1")
+    options = Options(Hone(arguments.hone), arguments.only, arguments.rounds)
+    tables = [table for part in arguments.parts or PARTS for table in PARTS[part](options)]
+    if not any(table.rows for table in tables):
+        parser.error(f"no row has {arguments.only!r} in its name")
+    print("\n\n".join(str(table) for table in tables if table.rows))
+    return 1 if any(table.missed for table in tables) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

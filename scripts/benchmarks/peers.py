@@ -1,0 +1,100 @@
+"""Training speed of the peers, in steps per second. Each runs in a process of its own."""
+
+import functools
+import importlib
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from benchmarks.common import Job
+
+
+def make_model(package: str, job: Job, activation: Any) -> Any:
+    from stable_baselines3.common.env_util import make_vec_env
+
+    settings = dict(job.settings)
+    envs = make_vec_env(job.env, settings.pop("n_envs", 1), seed=1)
+    policy = {}
+    if "net_arch" in settings:
+        policy["net_arch"] = settings.pop("net_arch")
+    if settings.pop("activation", None) == "relu":
+        policy["activation_fn"] = activation
+    if "ent_coef_init" in settings:
+        settings["ent_coef"] = f"auto_{settings.pop('ent_coef_init')}"
+    algorithm = getattr(importlib.import_module(package), job.agent.upper())
+    return algorithm("MlpPolicy", envs, seed=1, device="cpu", policy_kwargs=policy, **settings)
+
+
+def time_learning(model: Any, steps: int) -> float:
+    before = model.num_timesteps
+    start = time.perf_counter()
+    model.learn(steps, reset_num_timesteps=before == 0)
+    return (model.num_timesteps - before) / (time.perf_counter() - start)
+
+
+def stable_baselines3(job: Job) -> float:
+    import torch
+
+    torch.set_num_threads(1)
+    return time_learning(make_model("stable_baselines3", job, torch.nn.ReLU), job.steps)
+
+
+def sbx(job: Job) -> float:
+    # XLA sizes its thread pools by the cores that it may use.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    import flax.linen
+
+    model = make_model("sbx", job, flax.linen.relu)
+    # A short run first, so that compiling is not timed. The timed one then has its own warm-up.
+    model.learn(model.learning_starts + 3 * model.train_freq.frequency + 10)
+    model.num_timesteps = 0
+    return time_learning(model, job.steps)
+
+
+@functools.cache
+def rltools_module(agent: str, blas: str, parameters: tuple[tuple[str, Any], ...]) -> Any:
+    import rltools
+
+    module = getattr(rltools, agent.upper())(
+        {"path": str(Path(__file__).parent / "rltools_pendulum"), "action_dim": 1},
+        interface_name=f"hone_{blas}",
+        enable_evaluation=False,
+        force_blas=True,
+        **dict(parameters),
+    )
+    # Without a tuned BLAS it is several times slower, and beating that would mean nothing.
+    if f"lib{blas}" not in Path("/proc/self/maps").read_text():
+        raise RuntimeError(f"RLtools has not loaded {blas}")
+    return module
+
+
+def rltools(job: Job, blas: str) -> float:
+    settings = job.settings
+    parameters = {"OPTIMIZER_ALPHA": settings["learning_rate"]}
+    if job.agent == "ppo":
+        parameters |= {
+            "TOTAL_STEP_LIMIT": job.steps,
+            "N_ENVIRONMENTS": settings["n_envs"],
+            "ON_POLICY_RUNNER_STEPS_PER_ENV": settings["n_steps"],
+            "BATCH_SIZE": settings["batch_size"],
+            "N_EPOCHS": settings["n_epochs"],
+            "GAMMA": settings["gamma"],
+            "ACTION_ENTROPY_COEFFICIENT": 0.0,
+            "INITIAL_ACTION_STD": 1.0,
+        }
+    else:
+        parameters |= {
+            "STEP_LIMIT": job.steps,
+            "ACTOR_BATCH_SIZE": settings["batch_size"],
+            "CRITIC_BATCH_SIZE": settings["batch_size"],
+            "ALPHA": settings["ent_coef_init"],
+        }
+    for network in ("ACTOR", "CRITIC"):
+        parameters[f"{network}_HIDDEN_DIM"] = settings["net_arch"][0]
+        parameters[f"{network}_NUM_LAYERS"] = len(settings["net_arch"]) + 1
+    state = rltools_module(job.agent, blas, tuple(parameters.items())).State(1)
+    start = time.perf_counter()
+    while not state.step():
+        pass
+    return job.steps / (time.perf_counter() - start)

@@ -1,0 +1,146 @@
+# shellcheck shell=bash
+# What the scripts share. Each step first checks whether it is needed, so a second run works offline.
+# All of it prints to stderr, which leaves stdout to hone.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${HONE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hone}
+libtorch_version=2.14.1
+
+build_packages=(g++ cmake ninja-build ccache pkg-config libbox2d-dev libcli11-dev libgif-dev
+  libhwy-dev libpango1.0-dev libprotozero-dev libxxhash-dev nlohmann-json3-dev fonts-dejavu-core)
+if [[ ${HONE_WINDOWS:-ON} != OFF ]]; then
+  build_packages+=(libsfml-dev libx11-dev libgl1-mesa-dri)
+fi
+
+say() { printf 'hone setup: %s\n' "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# need_packages NAME...: installs those that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian or Ubuntu, so the equivalents of these must be installed: $*"
+    return
+  fi
+  local name installed missing=() as_root=()
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for name in "$@"; do
+    grep -qxF "installed $name" <<<"$installed" || missing+=("$name")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2 || say "could not update the package lists"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+    die "could not install: ${missing[*]}"
+}
+
+# make_venv FOLDER
+make_venv() {
+  if [[ ! -x $1/bin/pip ]]; then
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv ca-certificates
+    python3 -m venv --clear "$1" >&2
+  fi
+}
+
+# libtorch_from_conda TOOL FOLDER
+libtorch_from_conda() {
+  local variant=cpu_mkl
+  [[ $(uname -m) == x86_64 ]] || variant=cpu_generic
+  say "installing LibTorch $libtorch_version from conda-forge with $1, into $2"
+  rm -rf "$2"
+  "$1" create --yes --quiet --prefix "$2" --override-channels --channel conda-forge \
+    "libtorch=$libtorch_version=$variant*" >&2 && echo "$2" >"$2/libtorch-root"
+}
+
+# libtorch_from_wheel FOLDER
+libtorch_from_wheel() {
+  say "installing LibTorch $libtorch_version from PyTorch's wheel, into $1"
+  make_venv "$1"
+  "$1/bin/pip" install --quiet --no-deps --no-compile "torch==$libtorch_version" >&2
+  local packages toolkit
+  packages=$("$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
+  # The CUDA wheel's CPU library links to two small CUDA libraries. The other gigabytes can stay.
+  toolkit=$(sed -n 's/^Requires-Dist: cuda-toolkit\[[^]]*\] *\(==[0-9.]*\).*/\1/p' \
+    "$packages"/torch-*.dist-info/METADATA)
+  if [[ -n $toolkit ]]; then
+    "$1/bin/pip" install --quiet "cuda-toolkit[cudart,cupti]$toolkit" >&2
+  fi
+  echo "$packages/torch" >"$1/libtorch-root"
+}
+
+# Sets $libtorch: to HONE_LIBTORCH, else to an earlier install, else to a new one from conda-forge,
+# else from the wheel. The file libtorch-root marks an install as complete.
+need_libtorch() {
+  if [[ -n ${HONE_LIBTORCH:-} ]]; then
+    [[ -f $HONE_LIBTORCH/include/ATen/core/Tensor.h ]] ||
+      die "HONE_LIBTORCH is $HONE_LIBTORCH, which has no include/ATen"
+    libtorch=$(cd "$HONE_LIBTORCH" && pwd)
+    return
+  fi
+  local conda=$cache/libtorch-$libtorch_version-conda wheel=$cache/libtorch-$libtorch_version-wheel
+  local tool
+  if [[ ! -f $conda/libtorch-root && ! -f $wheel/libtorch-root ]]; then
+    tool=$(command -v micromamba || command -v mamba || command -v conda || true)
+    if [[ -z $tool ]] || ! libtorch_from_conda "$tool" "$conda"; then
+      libtorch_from_wheel "$wheel"
+    fi
+  fi
+  libtorch=$(cat "$conda/libtorch-root" 2>/dev/null || cat "$wheel/libtorch-root")
+}
+
+# configure PRESET FOLDER [OPTION...]: runs CMake unless FOLDER was last configured in this way.
+configure() {
+  local preset=$1 folder=$2
+  local options=("-DLibTorch_ROOT=$libtorch" "-DHONE_WINDOWS=${HONE_WINDOWS:-ON}" "${@:3}")
+  if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "$root ${options[*]}" ]]; then
+    rm -f "$folder/options"
+    cmake -S "$root" --preset "$preset" --fresh --log-level=WARNING "${options[@]}" >&2
+    echo "$root ${options[*]}" >"$folder/options"
+  fi
+}
+
+# build TARGET: sets up all that it takes, one process at a time.
+build() {
+  mkdir -p "$cache" "$root/build"
+  {
+    flock 9
+    need_packages "${build_packages[@]}"
+    need_libtorch
+    # The tests join the build once they have been asked for, so that `run` needs no GoogleTest.
+    local tests=OFF
+    if [[ $1 != hone ]] || grep -qs -- -DHONE_TESTS=ON "$root/build/options"; then
+      tests=ON
+    fi
+    configure default "$root/build" "-DHONE_TESTS=$tests" "-DHONE_WERROR=${HONE_WERROR:-OFF}"
+    if [[ ! -e $root/build/bin/hone ]]; then
+      say "building, which takes a few minutes the first time"
+    fi
+    # With its source folder as the base, ccache serves every clone.
+    CCACHE_BASEDIR=$root ninja -C "$root/build" -j "$(nproc)" "$1" 9>&- |
+      sed -u '/^ninja: \(Entering\|no work\)/d; /Re-checking globbed/d' >&2
+  } 9>"$cache/lock"
+}
+
+# need_python NAME...: installs scripts/requirements/NAME.txt into a virtual environment of Hone's
+# own, and sets $python.
+need_python() {
+  local name venv=$cache/python
+  make_venv "$venv"
+  for name in "$@"; do
+    if ! cmp -s "$root/scripts/requirements/$name.txt" "$venv/$name.txt"; then
+      say "installing the Python packages of scripts/requirements/$name.txt, into $venv"
+      "$venv/bin/pip" install --quiet --no-compile -r "$root/scripts/requirements/$name.txt" >&2
+      cp "$root/scripts/requirements/$name.txt" "$venv/$name.txt"
+    fi
+  done
+  # shellcheck disable=SC2034  # for the caller
+  python=$venv/bin/python
+}

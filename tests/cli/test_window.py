@@ -1,0 +1,97 @@
+"""The real window, under Xvfb, with real key presses."""
+
+import os
+import subprocess
+
+import pytest
+
+
+class Screen:
+    def __init__(self, hone, display):
+        self.hone = hone
+        hone.environment["DISPLAY"] = display
+
+    def x(self, *command):
+        return subprocess.run(command, env=self.hone.environment, capture_output=True).stdout
+
+    def ask(self, *action):
+        return self.x("xdotool", "search", "--onlyvisible", "--name", "^Hone ", *action).decode()
+
+    def wait_for_title(self, text):
+        self.hone.wait_for(lambda: text in self.ask("getwindowname"))
+
+    def open(self, command):
+        process = self.hone.start(command)
+        self.wait_for_title("episode")
+        self.ask("windowfocus", "--sync")
+        return process
+
+    def press(self, *keys):
+        self.x("xdotool", "key", *keys)
+
+    def colors(self):
+        """Counts of the screen's pixels, by their blue, green and red bytes."""
+        dump = self.x("xwd", "-root", "-silent")[-1600 * 900 * 4 :]
+        return lambda rgb: dump.count(bytes.fromhex(rgb)[::-1])
+
+
+@pytest.fixture
+def screen(hone):
+    ours, theirs = os.pipe()
+    command = ["Xvfb", "-displayfd", str(theirs), "-screen", "0", "1600x900x24", "-noreset"]
+    with subprocess.Popen(command, pass_fds=[theirs], stderr=subprocess.DEVNULL) as server:
+        os.close(theirs)
+        with os.fdopen(ours) as announcement:
+            yield Screen(hone, ":" + announcement.readline().strip())
+        server.terminate()
+
+
+ORANGE = "ff9248"
+TEAL = "4fd1c5"
+
+
+def test_watch_obeys_its_keys(hone, run, screen):
+    process = screen.open("watch run --at 2000")
+    screen.press("space")
+    screen.wait_for_title("paused")
+    screen.press("r", "n", "n", "n", "plus", "plus", "minus")
+    screen.wait_for_title("paused at step 3 · speed 2×")
+    cart = hone.wait_for(lambda: screen.colors()(ORANGE))
+    assert cart > 3000
+
+    screen.ask("windowsize", "640", "360")
+    hone.wait_for(lambda: 0.15 * cart < screen.colors()(ORANGE) < 0.3 * cart)
+    screen.press("s")
+    hone.wait_for((hone.folder / "hone-screenshot-1.png").exists)
+    screen.press("f")
+    hone.wait_for(lambda: "1600x900" in screen.ask("getwindowgeometry"))
+    hone.wait_for(lambda: screen.colors()(ORANGE) > 1.3 * cart)
+    screen.ask("windowfocus", "--sync")
+    screen.press("Escape")
+    assert process.wait(30) == 0
+
+
+def test_play_drives_the_car(hone, screen):
+    screen.open("play mountaincar")
+    screen.wait_for_title("press a control to start")
+    assert screen.colors()(TEAL) == 0
+    screen.x("xdotool", "keydown", "Right")
+    hone.wait_for(lambda: screen.colors()(TEAL) > 50)  # the arrow that shows the throttle
+    screen.x("xdotool", "keyup", "Right")
+    hone.wait_for(lambda: screen.colors()(TEAL) == 0)
+
+
+def test_a_watched_run_outlives_its_window_and_gives_the_same_policy(hone, run, screen):
+    command = "train ppo CartPole --steps 4000 --watch"
+    process = screen.open(f"{command} --out closed --pace 1")
+    assert len(hone.lines("closed/metrics.jsonl")) == 0  # held back by its pace
+    screen.press("Escape")
+    assert process.wait(60) == 0
+    hone(f"{command} --out open")
+    assert hone.policy("closed") == hone.policy("open") == hone.policy("run")
+
+
+def test_a_display_that_is_gone_is_refused(hone):
+    assert "DISPLAY is not set" in hone.refuses("watch cartpole")
+    hone.environment["DISPLAY"] = "unix:59000"
+    assert "cannot connect" in hone.refuses("watch cartpole")

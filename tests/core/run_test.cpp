@@ -1,0 +1,124 @@
+#include "core/run.hpp"
+
+#include "core/history.hpp"
+#include "tests/support/envs.hpp"
+#include "tests/support/helpers.hpp"
+
+namespace hone::test {
+namespace {
+
+// Takes ten steps a round. Its policy's value is the number of rounds so far.
+class CountingAgent final : public Agent {
+ public:
+  CountingAgent(const EnvFactory& env, int failing_round)
+      : spec_(env.spec()), envs_(env.make_batch({})), failing_round_(failing_round) {}
+
+  void advance(Progress& progress) override {
+    if (++rounds_ == failing_round_) {
+      throw NumericError("the loss is NaN");
+    }
+    for (int step = 0; step < 10; ++step) {
+      progress.count(envs_->step(std::vector<float>{0}));
+    }
+    progress.metrics.add("train/round", rounds_);
+  }
+  std::unique_ptr<Policy> policy() const override {
+    return std::make_unique<FixedPolicy>(spec_, rounds_);
+  }
+  void archive(const Archive& archive) override {
+    archive.value("rounds", rounds_);
+    envs_->archive(archive.part("envs"));
+  }
+  void init_from(const TensorFile& /*policy*/) override {}
+  Backend backend() const override { return Backend::fused; }
+
+ private:
+  EnvSpec spec_;
+  std::unique_ptr<VecEnv> envs_;
+  int failing_round_;
+  int rounds_ = 0;
+};
+
+class RunTest : public testing::Test {
+ protected:
+  RunStatus go(int failing_round = 0) {
+    CountingAgent agent(env_, failing_round);
+    const RunStatus status = run(agent, env_, folder_, plan_).status;
+    plan_.resume = true;
+    return status;
+  }
+
+  static float rounds_in(const std::filesystem::path& policy) {
+    return TensorFile::read(policy).get<float>("value")[0];
+  }
+
+  std::vector<std::pair<double, double>> logged(const std::string& tag) const {
+    std::vector<std::pair<double, double>> points;
+    const std::vector<History> histories = read_histories(folder_.path());
+    for (const LogPoint& point : histories[0].metrics.at(tag)) {
+      points.emplace_back(point.step, point.value);
+    }
+    return points;
+  }
+
+  Scripted env_{counting(7)};
+  TemporaryFolder temporary_;
+  RunFolder folder_{temporary_.path()};
+  RunPlan plan_{.settings = {.steps = 95, .log_every = 40, .eval_every = 80, .snapshot_every = 50},
+                .config = R"({"agent": "a", "env": "e"})"};
+  const std::vector<std::pair<double, double>> whole_log_{{40, 2.5}, {80, 6.5}, {100, 9.5}};
+};
+
+TEST_F(RunTest, LogsMeansEvaluatesAndKeepsSnapshots) {
+  EXPECT_EQ(go().steps, 100);
+  EXPECT_EQ(logged("train/round"), whole_log_);
+  EXPECT_THAT(logged("eval/mean_reward"), ElementsAre(std::pair(80, 7), std::pair(100, 7)));
+  EXPECT_THAT(logged("eval/predicted_value"), ElementsAre(std::pair(80, 8), std::pair(100, 10)));
+  EXPECT_EQ(rounds_in(folder_.policy()), 10);
+  EXPECT_EQ(rounds_in(folder_.snapshot(folder_.nearest_snapshot(60))), 5);
+  EXPECT_EQ(folder_.nearest_snapshot(10), 0);
+}
+
+TEST_F(RunTest, APauseChangesNothing) {
+  plan_.stop_at = 55;
+  EXPECT_EQ(go().steps, 60);
+  plan_.stop_at = 1000;
+  EXPECT_EQ(go().steps, 100);
+  EXPECT_EQ(logged("train/round"), whole_log_);
+}
+
+TEST_F(RunTest, WhatWasLoggedAfterTheCheckpointIsNotRepeated) {
+  plan_.stop_at = 20;
+  go();
+  plan_.stop_at = 1000;
+  EXPECT_THROW(go(10), NumericError);
+  go();
+  EXPECT_EQ(logged("train/round"), whole_log_);
+  EXPECT_EQ(std::ranges::count(contents_of(folder_.monitor()), '\n'), 2 + 100 / 7);
+  EXPECT_EQ(std::ranges::count(contents_of(folder_.evaluations()), '\n'), 2);
+}
+
+// The policy of round 8 never finished a round, so it may be the cause.
+TEST_F(RunTest, ANanKeepsTheLastPolicyThatGotThroughARound) {
+  EXPECT_THAT([&] { go(9); }, fails_with<NumericError>("stopped at step 80: the loss is NaN"));
+  EXPECT_EQ(rounds_in(folder_.policy()), 4);
+}
+
+TEST_F(RunTest, ADamagedCheckpointLeavesTheLogsAlone) {
+  go();
+  const std::string log = contents_of(folder_.metrics());
+  temporary_.write("checkpoint.safetensors", "nonsense");
+  EXPECT_THAT([&] { go(); }, fails_with("checkpoint.safetensors"));
+  EXPECT_EQ(contents_of(folder_.metrics()), log);
+}
+
+TEST_F(RunTest, AFolderServesOneRunAndOneProcess) {
+  {
+    const os::File lock = folder_.claim();
+    EXPECT_THAT([&] { os::File::lock_folder(folder_.path()); }, fails_with("another process"));
+  }
+  EXPECT_THAT([&] { folder_.claim(); }, fails_with("already holds a run"));
+}
+
+}  // namespace
+}  // namespace hone::test

@@ -1,0 +1,58 @@
+#include <hone/core/check.hpp>
+#include <hone/core/scene.hpp>
+#include <hone/envs/envs.hpp>
+
+#include "core/playthrough.hpp"
+#include "tests/support/helpers.hpp"
+
+namespace hone::test {
+namespace {
+
+class EveryEnv : public testing::TestWithParam<std::string_view> {
+ protected:
+  std::unique_ptr<EnvFactory> env_ = find_env(GetParam()).factory();
+};
+
+TEST_P(EveryEnv, KeepsTheContract) {
+  const std::vector<CheckResult> results = check_env(*env_);
+  EXPECT_EQ(results.size(), 4);
+  for (const auto& [rule, problem] : results) {
+    EXPECT_EQ(problem, "") << rule;
+  }
+}
+
+TEST_P(EveryEnv, CanBeWatchedAndPlayed) {
+  const EnvSpec& spec = env_->spec();
+  EXPECT_EQ(spec.action_names.size(),
+            spec.action.is_choice() ? spec.action.options() : spec.action.size());
+  EXPECT_FALSE(spec.controls.empty());
+  for (const Control& control : spec.controls) {
+    std::vector<float> action = spec.idle_action;
+    action.resize(spec.action.size());
+    action.at(control.element) = control.value;
+    EXPECT_TRUE(spec.action.contains(action)) << control.key;
+  }
+  Playthrough game(*env_);
+  game.start(1);
+  Scene scene;
+  game.env().draw(scene);
+  EXPECT_NEAR(scene.view.width / scene.view.height, 1.5, 1e-9);
+}
+
+std::vector<std::string_view> all_ids() {
+  std::vector<std::string_view> ids;
+  std::ranges::transform(builtin_envs(), std::back_inserter(ids), &EnvEntry::id);
+  return ids;
+}
+
+INSTANTIATE_TEST_SUITE_P(, EveryEnv, testing::ValuesIn(all_ids()),
+                         [](const auto& test) { return identifier(test.param); });
+
+TEST(FindEnv, ForgivesCaseAndAMissingVersion) {
+  EXPECT_EQ(find_env("lunarlander").id, "LunarLander-v3");
+  EXPECT_EQ(find_env("CARTPOLE-V1").id, "CartPole-v1");
+  EXPECT_THAT([] { find_env("LunarLander-v2"); }, fails_with("did you mean 'LunarLander-v3'?"));
+}
+
+}  // namespace
+}  // namespace hone::test

@@ -1,0 +1,147 @@
+#include "viz/window/viewer.hpp"
+
+#include <hone/envs/envs.hpp>
+
+#include "core/shapes.hpp"
+#include "tests/support/envs.hpp"
+#include "tests/support/helpers.hpp"
+#include "viz/paint/painter.hpp"
+#include "viz/paint/quantize.hpp"
+#include "viz/stage/dashboard.hpp"
+
+namespace hone::test {
+namespace {
+
+std::string all_text(const Scene& scene) {
+  std::string text;
+  for (const Layer& layer : flatten(scene, {1280, 720})) {
+    for (const Shape& shape : layer.shapes) {
+      text += std::holds_alternative<Text>(shape) ? std::get<Text>(shape).text + '|' : "";
+    }
+  }
+  return text;
+}
+
+struct FakeWindow final : Window {
+  bool is_open() const override { return true; }
+  std::vector<KeyEvent> poll() override { return std::exchange(keys, {}); }
+  void show(const Scene& scene) override { text = all_text(scene); }
+  void set_title(const std::string& /*title*/) override {}
+  void toggle_full_screen() override {}
+
+  std::vector<KeyEvent> keys;
+  std::string text;
+};
+
+struct Show {
+  Show(std::string_view id, bool human)
+      : env(find_env(id).factory()),
+        stage(*env, human ? nullptr : std::make_unique<FixedPolicy>(env->spec(), 7),
+              {"title", "player"}, 0),
+        viewer(window, stage, {human}) {}
+
+  // The episode's length after a frame.
+  std::int64_t frame(double seconds, std::vector<KeyEvent> keys = {}) {
+    window.keys = std::move(keys);
+    EXPECT_TRUE(viewer.frame(seconds));
+    return stage.game().episode().length;
+  }
+
+  std::unique_ptr<EnvFactory> env;
+  Stage stage;
+  FakeWindow window;
+  Viewer viewer;
+};
+
+TEST(Viewer, KeysPauseStepSpeedUpAndRestart) {
+  Show show("Pendulum", false);
+  EXPECT_EQ(show.frame(0.11), 3);
+  EXPECT_EQ(show.frame(0.1, {{"+"}}), 9);
+  EXPECT_EQ(show.frame(1, {{"Space"}}), 9);
+  EXPECT_EQ(show.frame(1, {{"N"}}), 10);
+  EXPECT_THAT(show.window.text,
+              AllOf(HasSubstr("paused at step 10 · speed 2×"), HasSubstr("Value estimate|7.00"),
+                    HasSubstr("torque|1.00"), HasSubstr("full screen")));
+  EXPECT_EQ(show.frame(1, {{"R"}}), 0);
+  EXPECT_EQ(show.stage.episode_number(), 2);
+  show.window.keys = {{"Escape"}};
+  EXPECT_FALSE(show.viewer.frame(0));
+}
+
+TEST(Viewer, AnEndingStaysForAMomentAndThenTheNextEpisodeStarts) {
+  Show show("Pendulum", false);
+  EXPECT_EQ(show.frame(100), 200);
+  EXPECT_EQ(show.frame(0.5), 200);
+  EXPECT_EQ(show.frame(0.5), 0);
+  EXPECT_EQ(show.stage.scores().size(), 1);
+}
+
+TEST(Viewer, APersonsKeysBecomeActions) {
+  Show show("LunarLanderContinuous", true);
+  EXPECT_EQ(show.frame(1), 0);
+  show.frame(0.021, {{"Up"}, {"Left"}, {"Left", false}});
+  EXPECT_THAT(listed(show.stage.game().action()), ElementsAre(1, -1));
+  show.frame(0.02);
+  EXPECT_THAT(listed(show.stage.game().action()), ElementsAre(1, 0));
+  EXPECT_EQ(show.frame(0.02, {{"Up", false}}), 3);
+  EXPECT_THAT(listed(show.stage.game().action()), ElementsAre(0, 0));
+}
+
+TEST(Viewer, AGameWithNoIdleActionTakesOneStepForEachTap) {
+  Show show("FrozenLake", true);
+  EXPECT_EQ(show.frame(0, {{"Up"}, {"Up", false}}), 1);
+  EXPECT_EQ(show.frame(5), 1);
+}
+
+TEST(Stage, TheLakeShowsAValueInEachCellThatHasOne) {
+  const Show show("FrozenLake", false);
+  EXPECT_EQ(split(all_text(show.stage.picture()), '|').size(), 11 + 1);
+}
+
+TEST(Dashboard, ShowsTheNewestPolicyAndTheLossesThatAreLogged) {
+  Show show("CartPole", false);
+  Dashboard dashboard("dqn");
+  dashboard.on_status({.steps = 5000, .budget = 8000});
+  for (int step = 1; step <= 5000; ++step) {
+    dashboard.on_log(step, {{"rollout/ep_rew_mean", 42}, {"train/loss", 0.5}},
+                     FixedPolicy(show.env->spec()));
+  }
+  EXPECT_THAT(
+      all_text(dashboard.draw(show.stage)),
+      AllOf(HasSubstr("dqn at step 5,000"), HasSubstr("5,000 of 8,000 steps"),
+            HasSubstr("Return   42"), HasSubstr("Loss   0.5"), HasSubstr("Steps per second")));
+}
+
+TEST(Painter, YPointsUpAndAnInsetIsClippedToItsView) {
+  constexpr std::uint32_t red = 0xffff0000;
+  constexpr std::uint32_t green = 0xff00ff00;
+  constexpr std::uint32_t blue = 0xff0000ff;
+  constexpr std::uint32_t white = 0xffffffff;
+  const auto inner = std::make_shared<Scene>();
+  inner->add(Disc{{0, 0}, 100, Color::hex(red)});
+  Scene scene;
+  scene.view = {0, 0, 2, 2};
+  scene.add(Inset{{1, 1, 1, 1}, inner});
+  scene.add(Image{{0, 0, 1, 2}, 1, 2, {Color::hex(green), Color::hex(blue)}});
+  scene.add(Disc{{NAN, 0}, 1});
+  Bitmap bitmap;
+  rasterize(scene, {2, 2}, bitmap);
+  EXPECT_THAT(bitmap.pixels, ElementsAre(green, red, blue, white));
+}
+
+TEST(Quantizer, FewColoursStayExactAndManyStayClose) {
+  std::unordered_map<std::uint32_t, int> counts;
+  for (std::uint32_t grey = 0; grey < 256; ++grey) {
+    counts[grey * 0x010101] = 1;
+  }
+  for (const auto& [most, worst] : {std::pair(256, 0), {64, 2}}) {
+    const ReducedColors reduced = reduce_colors(counts, most);
+    EXPECT_EQ(reduced.palette.size(), most);
+    for (const auto& [color, index] : reduced.index_of) {
+      ASSERT_NEAR(reduced.palette[index] % 256, color % 256, worst);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hone::test
