@@ -49,7 +49,7 @@ std::optional<std::vector<int>> parse_list(std::string_view text) {
 template <class Variable, class Value>
 bool store(Variable* variable, const std::optional<Value>& value) {
   if (value) {
-    *variable = *value;
+    *variable = Value(*value);
   }
   return value.has_value();
 }
@@ -106,27 +106,27 @@ std::string Setting::range_text() const {
 }
 
 std::string Setting::accepts() const {
-  const std::string integer = "a whole number" + range_text();
-  const std::string number = "a number" + range_text();
-  const std::string list = "a list of whole numbers" + range_text();
+  const auto ranged = [&](const char* kind) { return kind + range_text(); };
   const std::string or_unset = ", or " + unset_word_;
+  constexpr const char* integer = "a whole number";
+  constexpr const char* number = "a number";
+  constexpr const char* list = "a list of whole numbers";
   return std::visit(
       Overloaded{[](bool*) -> std::string { return "true or false"; },
-                 [&](int*) -> std::string { return integer; },
-                 [&](std::int64_t*) -> std::string { return integer; },
-                 [&](double*) -> std::string { return number; },
-                 [&](std::optional<double>*) { return number + or_unset; },
+                 [&](int*) { return ranged(integer); },
+                 [&](std::int64_t*) { return ranged(integer); },
+                 [&](double*) { return ranged(number); },
+                 [&](std::optional<double>*) { return ranged(number) + or_unset; },
                  [](std::string*) -> std::string { return "text"; },
-                 [&](std::vector<int>*) -> std::string { return list; },
-                 [&](std::optional<std::vector<int>>*) { return list + or_unset; },
+                 [&](std::vector<int>*) { return ranged(list); },
+                 [&](std::optional<std::vector<int>>*) { return ranged(list) + or_unset; },
                  [](const Choice& choice) { return "one of " + join(choice.names, ", "); }},
       target_);
 }
 
 SettingValue Setting::value() const {
   return std::visit(
-      Overloaded{[](int* number) -> SettingValue { return std::int64_t{*number}; },
-                 []<class T>(std::optional<T>* maybe) -> SettingValue {
+      Overloaded{[]<class T>(std::optional<T>* maybe) -> SettingValue {
                    return *maybe ? SettingValue(**maybe) : SettingValue();
                  },
                  [](auto* variable) -> SettingValue { return *variable; },

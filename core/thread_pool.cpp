@@ -86,7 +86,7 @@ void ThreadPool::work(int thread) {
       ++finished;
     }
   }
-  if (finished > 0 && (unfinished_ -= finished) == 0) {
+  if (finished > 0 && unfinished_.fetch_sub(finished) == finished) {
     unfinished_.notify_one();
   }
 }

@@ -47,15 +47,16 @@ class ThreadPool {
   void work(int thread);
   int claim(int stretch, bool from_front);
 
-  std::vector<Stretch> stretches_;
-  const void* body_ = nullptr;
-  Call call_ = nullptr;
+  // What idle workers poll has a cache line apart from what working ones write.
   alignas(64) std::atomic<int> generation_ = 0;
   std::atomic<bool> closing_ = false;
+  const void* body_ = nullptr;
+  Call call_ = nullptr;
+  std::vector<Stretch> stretches_;
   alignas(64) std::atomic<int> unfinished_ = 0;
+  int failed_item_ = 0;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
-  int failed_item_ = 0;
   std::vector<std::jthread> workers_;
 };
 

@@ -95,7 +95,7 @@ void ReplayCollector::archive(const Archive& archive) {
   }
 }
 
-const Space& require_bounded_box(const Space& action) {
+Space require_bounded_box(const Space& action) {
   if (action.kind() != Space::Kind::box) {
     throw InputError("this agent needs continuous actions, not " + action.describe());
   }
@@ -105,7 +105,7 @@ const Space& require_bounded_box(const Space& action) {
   return action;
 }
 
-const Space& require_discrete(const Space& space, const std::string& role) {
+Space require_discrete(const Space& space, const std::string& role) {
   if (space.kind() != Space::Kind::discrete) {
     throw InputError("this agent needs discrete " + role + ", not " + space.describe());
   }

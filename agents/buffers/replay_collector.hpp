@@ -70,8 +70,8 @@ class ReplayCollector {
 };
 
 // Throws InputError unless the space is a box with finite bounds.
-const Space& require_bounded_box(const Space& action);
+Space require_bounded_box(const Space& action);
 // Throws InputError unless the space is a single choice. `role` is "actions" or "observations".
-const Space& require_discrete(const Space& space, const std::string& role);
+Space require_discrete(const Space& space, const std::string& role);
 
 }  // namespace hone

@@ -35,7 +35,7 @@ struct Samples {
 // `steps` steps of `envs` environments. Row step * envs + env holds a sample.
 struct Rollout : Samples {
   // Throws InputError if it would not fit in memory.
-  Rollout(int steps, int envs, const SampleShape& shape);
+  Rollout(int step_count, int env_count, const SampleShape& shape);
 
   // Fills `advantages` by generalised advantage estimation (Schulman et al. 2016), and `returns`.
   void estimate_advantages(double gamma, double lambda);

@@ -70,7 +70,7 @@ void Critics::learn(const Batch& batch, const Future& future, double weight, Met
   for (const auto& target : networks_.target) {
     values_.push_back(target->infer({batch.next_obs, future.actions})[0]);
   }
-  const Tensor& targets = pop_art_.normalize(temporal_difference_.targets(
+  const Tensor targets = pop_art_.normalize(temporal_difference_.targets(
       batch, combine(0), pop_art_.units(), future.log_probabilities, future.temperature));
 
   double total = 0;

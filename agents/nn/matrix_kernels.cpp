@@ -119,7 +119,8 @@ void multiply_ragged_tile(const Tile& tile, int columns) {
   constexpr int width = Vectors * lanes;
   std::array<float, Rows * width> result{};
   std::array<float, Rows * width> activations{};
-  const auto copy = [columns](const float* from, auto from_stride, float* to, auto to_stride) {
+  const auto copy = [columns](const float* from, std::ptrdiff_t from_stride, float* to,
+                              std::ptrdiff_t to_stride) {
     for (int column = 0; column < columns; ++column) {
       for (int row = 0; row < Rows; ++row) {
         to[row * to_stride + column] = from[row * from_stride + column];
@@ -162,6 +163,7 @@ void multiply_panel(Tile& tile, int rows, int columns) {
 }
 
 template <bool LeftIsRowMajor>
+// NOLINTNEXTLINE(readability-non-const-parameter): the tiles write to it
 void multiply_panels(const Matrix& left, const Panels& right, float* result, const Fusion& fusion) {
   const float* start = fusion.accumulate ? result : fusion.bias;
   for (int first = 0; first < right.columns; first += panel_width) {
@@ -248,8 +250,6 @@ HWY_INLINE void add_sums_of(const Matrix& matrix, int first, float* sums) {
                                   HWY_ATTR { hn::StoreU(partial[i], tag, sums + first + column); });
 }
 
-}  // namespace
-
 Panels pack_matrix(const Matrix& matrix, Buffer& buffer, bool may_borrow) {
   // Beyond this a panel that is read in place falls into too few sets of the first-level cache.
   constexpr std::ptrdiff_t largest_in_place = 128 * 64;
@@ -294,6 +294,7 @@ void sum_columns(const Matrix& matrix, float* sums) {
   }
 }
 
+}  // namespace
 }  // namespace hone::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -104,7 +104,7 @@ void ObservationEncoder::encode_choices(std::span<const float> rows,
   std::size_t start = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const int count = space_.counts()[i % space_.size()];
-    if (!(rows[i] >= 0 && rows[i] < static_cast<float>(count))) {
+    if (std::isnan(rows[i]) || rows[i] < 0 || rows[i] >= static_cast<float>(count)) {
       throw std::runtime_error(
           concat("the observation ", rows[i], " is outside ", space_.describe()));
     }

@@ -3,6 +3,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <cmath>
+#include <hone/core/error.hpp>
 
 #include "agents/nn/kernels.hpp"
 #include "core/finite.hpp"
@@ -85,6 +86,9 @@ double Parameters::norm() const {
 
 void Parameters::save(TensorFile& file) const {
   const Tensor host = to_host(values_);
+  if (!all_finite(elements(host))) {
+    throw NumericError("a weight is NaN or infinite");
+  }
   for (const auto& [name, shape, offset, size] : layout_.entries()) {
     file.put<float>(name, elements(host).subspan(offset, size), shape);
   }

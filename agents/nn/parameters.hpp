@@ -67,7 +67,7 @@ class Parameters {
   // The Euclidean norm of the values.
   double norm() const;
 
-  // Each entry as an array of its own, as policies store them.
+  // Each entry as an array of its own, as policies store them. A NaN is never saved.
   void save(TensorFile& file) const;
   void load(const TensorFile& file);
   // The flat tensor, as checkpoints store it.

@@ -36,7 +36,7 @@ void PopArt::assume(ValueScale units) {
   }
 }
 
-const Tensor& PopArt::normalize(const Tensor& targets) {
+Tensor PopArt::normalize(const Tensor& targets) {
   if (!settings_.norm_return) {
     return targets;
   }

@@ -27,7 +27,7 @@ class PopArt {
 
   // Learns from a column of targets, and returns them in the critics' new units, clipped. The
   // result is valid until the next call.
-  const Tensor& normalize(const Tensor& targets);
+  Tensor normalize(const Tensor& targets);
 
   void archive(const Archive& archive);
 

@@ -2,8 +2,10 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <array>
 #include <hone/core/agent.hpp>
 #include <span>
+#include <utility>
 
 namespace hone {
 
@@ -33,10 +35,14 @@ std::span<T> elements(const Tensor& tensor) {
   return {static_cast<T*>(tensor.data_ptr()), static_cast<std::size_t>(tensor.numel())};
 }
 
-// Gives a matrix `rows` rows. It allocates only when it grows past its largest size so far.
+// Gives a matrix from `host_matrix` this many rows. It allocates only to grow past its largest size
+// so far, which `resize_` does not promise.
 inline void set_rows(Tensor& matrix, std::int64_t rows) {
-  if (matrix.size(0) != rows) {
-    matrix.resize_({rows, matrix.size(1)});
+  const std::array sizes{rows, matrix.size(1)};
+  if (std::cmp_greater(rows * sizes[1] * matrix.itemsize(), matrix.storage().nbytes())) {
+    matrix.resize_(sizes);
+  } else if (rows != matrix.size(0)) {
+    matrix.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
   }
 }
 

@@ -45,13 +45,12 @@ void update_as(const UpdateRule& rule, std::span<float> values, float* gradients
     const Vec gradient = hn::MulAdd(value, l2, hn::Mul(hn::LoadU(tag, gradients + i), scale));
     Vec first = hn::LoadU(tag, first_moments + i);
     Vec second = hn::Mul(hn::LoadU(tag, second_moments + i), keep_second);
-    Vec divisor = second;
     if constexpr (Kind == adamax) {
-      second = divisor = hn::Max(second, hn::Add(hn::Abs(gradient), epsilon));
-    } else if constexpr (Kind != sgd) {
+      second = hn::Max(second, hn::Add(hn::Abs(gradient), epsilon));
+    } else {
       second = hn::MulAdd(hn::Mul(gradient, take_second), gradient, second);
-      divisor = hn::MulAdd(hn::Sqrt(second), correction, epsilon);
     }
+    const Vec divisor = Kind == adamax ? second : hn::MulAdd(hn::Sqrt(second), correction, epsilon);
     Vec direction = gradient;
     if constexpr (Kind == adam || Kind == adamax) {
       first = hn::MulAdd(hn::Sub(gradient, first), take_first, first);
@@ -68,8 +67,6 @@ void update_as(const UpdateRule& rule, std::span<float> values, float* gradients
     hn::StoreU(hn::Zero(tag), tag, gradients + i);
   }
 }
-
-}  // namespace
 
 void update_values(const UpdateRule& rule, std::span<float> values, float* gradients,
                    float* first_moments, float* second_moments) {
@@ -116,6 +113,7 @@ void clamp_values(std::span<float> values, float bound) {
   }
 }
 
+}  // namespace
 }  // namespace hone::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

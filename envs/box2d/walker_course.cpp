@@ -48,13 +48,13 @@ class CourseBuilder {
 
   void add_obstacle() {
     const Point at{count() * stride, height_};
-    switch (rng_.below(3)) {
-      case 0:
-        return add_stump(at);
-      case 1:
-        return add_stairs(at);
-      default:
-        return add_pit(at);
+    const int kind = rng_.below(3);
+    if (kind == 0) {
+      add_stump(at);
+    } else if (kind == 1) {
+      add_stairs(at);
+    } else {
+      add_pit(at);
     }
   }
 

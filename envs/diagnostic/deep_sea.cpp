@@ -68,6 +68,7 @@ class DeepSea final : public Env {
     }
     add_star(scene, corner_of(size_, size_ - 1) + middle, 0.45);
     std::vector<Point> trail;
+    trail.reserve(path_.size());
     for (const int column : path_) {
       trail.push_back(corner_of(static_cast<int>(trail.size()), column) + middle);
     }

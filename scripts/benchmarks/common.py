@@ -43,7 +43,7 @@ class Hone:
     def json(self, *arguments: str) -> tuple[Any, float]:
         """The command's JSON, and its peak memory in megabytes."""
         with tempfile.TemporaryFile("w+") as errors:
-            command = [self.binary, *arguments, "--json"]
+            command = [str(self.binary), *arguments, "--json"]
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
                 assert process.stdout is not None
                 output = process.stdout.read()

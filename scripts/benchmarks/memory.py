@@ -8,7 +8,12 @@ def run(options: Options) -> list[Table]:
 
     def replay(env: str, steps: int, size: int, **settings: int) -> Outcome:
         """Fills a buffer with random steps, and then learns from it."""
-        fixed = {"n_envs": 16, "buffer_size": size, "learning_starts": steps - 1, "log_every": steps}
+        fixed = {
+            "n_envs": 16,
+            "buffer_size": size,
+            "learning_starts": steps - 1,
+            "log_every": steps,
+        }
         return options.hone.train(Job("dqn", env, steps, fixed | settings))
 
     if options.wants(name := "Peak of PPO's lander preset"):
@@ -21,7 +26,9 @@ def run(options: Options) -> list[Table]:
         added = full.peak_megabytes - replay("LunarLander-v3", 10_000, 1000).peak_megabytes
         table.rows.append([name, f"{added:.0f} MB", table.judge("under 100 MB", added < 100)])
 
-    if options.wants(name := "Time of a DQN update at ten million transitions, against one million"):
+    if options.wants(
+        name := "Time of a DQN update at ten million transitions, against one million"
+    ):
 
         def seconds_learning(size: int) -> float:
             def best(updates: int) -> float:

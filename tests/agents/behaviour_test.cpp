@@ -95,6 +95,18 @@ TEST_P(OnEachBackend, DdpgsPaperInitialisationStartsInTheMiddleOfAsymmetricBound
   EXPECT_FLOAT_EQ(action, 4);
 }
 
+TEST_P(OnEachBackend, ScaledValuesAreReportedInTheEnvironmentsUnits) {
+  const Scripted env(Script{{Space::discrete(1), Space::box({-1}, {1})}, [](Moment& now, Action) {
+                              return StepResult{1000 + 300 * now.rng.normal(), true};
+                            }});
+  const std::string common = "net_arch=[8] learning_rate=0.02 lr_schedule=linear ";
+  for (const auto& [agent, settings] : {std::pair("ppo", "n_steps=100 norm_reward=true"),
+                                        std::pair("ddpg", "batch_size=32 norm_return=true")}) {
+    Learner learner(agent, env, common + settings, {GetParam()});
+    EXPECT_NEAR(learner.train(1000).inspect({0}).value.value_or(NAN), 1000, 100) << agent;
+  }
+}
+
 TEST_P(OnEachBackend, CriticSettingsLeaveTheActorAlone) {
   const auto after_one_update = [&](const std::string& settings) {
     Learner learner("td3", *pendulum_, "net_arch=[8] " + settings, {GetParam()});

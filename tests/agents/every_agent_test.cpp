@@ -12,6 +12,8 @@ struct Entrant {
   Space action;
   std::string settings;
   int steps = 0;
+  // Added wherever returns vary, as there must be a spread to scale by.
+  std::string scaling;
 };
 
 const std::string small_replay = "net_arch=[16] learning_rate=0.01 batch_size=32 buffer_size=500 ";
@@ -33,9 +35,9 @@ const std::vector<Entrant> entrants{
     {"a3c", centred, small_a2c + " n_workers=1 round_steps=100", 8000},
     {"ppo", Space::discrete(3), small_ppo, 3000},
     {"ppo", Space::multi_discrete({3, 2}), small_ppo, 3000},
-    {"ppo", centred, small_ppo + " norm_reward=true", 4000},
-    {"ddpg", lopsided, small_actor + "action_noise=ou noise_std=2 ou_theta=0.5 norm_return=true",
-     1500},
+    {"ppo", centred, small_ppo, 4000, "norm_reward=true"},
+    {"ddpg", lopsided, small_actor + "action_noise=ou noise_std=2 ou_theta=0.5", 1500,
+     "norm_return=true"},
     {"td3", lopsided, small_actor + "action_noise=normal noise_std=0.3", 1500},
     {"sac", lopsided, small_actor + "ent_coef_init=0.1", 1500}};
 
@@ -70,7 +72,7 @@ class EveryAgent : public testing::TestWithParam<std::tuple<std::size_t, Backend
 
   // With all that can be normalised, where the agent takes boxes.
   bool is_table() const { return entrant_.agent == "qtable"; }
-  std::string normalizing() const { return is_table() ? "" : "norm_obs=true"; }
+  std::string normalizing() const { return is_table() ? "" : "norm_obs=true " + entrant_.scaling; }
 
   Entrant entrant_ = entrants[std::get<0>(GetParam())];
   Backend backend_ = std::get<1>(GetParam());
@@ -80,7 +82,7 @@ class EveryAgent : public testing::TestWithParam<std::tuple<std::size_t, Backend
 // The best return is 4, and the best that ignores the sign is 1.33.
 TEST_P(EveryAgent, LearnsATinyTask) {
   const Scripted env(matching(entrant_.action));
-  Learner trained = learner(env, "gamma=0.3");
+  Learner trained = learner(env, "gamma=0.3 " + entrant_.scaling);
   trained.train(entrant_.steps);
   EXPECT_EQ(trained.agent->backend(), backend_);
   EXPECT_GT(evaluate(*trained.agent->policy(), env, {}).mean(), 3.2);
@@ -89,8 +91,8 @@ TEST_P(EveryAgent, LearnsATinyTask) {
 // Each episode is one step that pays 1. Cut off, it is worth 1 / (1 - gamma); ended, 1.
 TEST_P(EveryAgent, ValuesATimeoutAsGoingOnAndAnEndingAsEnded) {
   for (const bool ends : {false, true}) {
-    Script script{{Space::discrete(1), entrant_.action, 1},
-                  [=](Moment&, Action) { return StepResult{1, ends}; }};
+    const Script script{{Space::discrete(1), entrant_.action, 1},
+                        [=](Moment&, Action) { return StepResult{1, ends}; }};
     const Scripted env(script);
     Learner trained = learner(
         env, entrant_.agent == "sac" ? "gamma=0.5 ent_coef=0 ent_coef_init=1" : "gamma=0.5");

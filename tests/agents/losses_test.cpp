@@ -97,7 +97,8 @@ TEST(Distributions, SamplesFollowTheirProbabilities) {
   for (float& draw : elements(draws)) {
     categorical->sample(logits, {}, {}, rng, {&draw, 1});
     shares[static_cast<int>(draw)] += 1.0 / 20'000;
-    gaussian->sample(std::vector{3.0F}, std::vector{std::log(2.0F)}, {}, rng, {&draw, 1});
+    gaussian->sample(std::vector{3.0F}, std::vector{std::numbers::ln2_v<float>}, {}, rng,
+                     {&draw, 1});
   }
   EXPECT_THAT(shares, Pointwise(DoubleNear(0.012), {0.1, 0.6, 0.3}));
   EXPECT_NEAR(draws.mean().item<double>(), 3, 0.05);

@@ -230,7 +230,7 @@ TEST_P(LikeSb3, DqnMovesItsTargetEveryIntervalOfEnvironmentSteps) {
   Learner learner("dqn", env,
                   "n_envs=2 train_freq=1 learning_starts=0 target_update_interval=6 tau=0.5",
                   {GetParam()});
-  Trainable& q = dynamic_cast<Dqn&>(*learner.agent).q();
+  const Trainable& q = dynamic_cast<Dqn&>(*learner.agent).q();
   for (int steps = 2; steps <= 20; steps += 2) {
     const Tensor wanted =
         q.target_parameters.values().lerp(q.parameters.values(), steps % 6 == 0 ? 0.5 : 0);

@@ -33,7 +33,7 @@ def test_a_gifs_last_frame_is_the_picture_of_that_step(hone, package):
 
 
 def test_each_kind_of_chart_is_written_and_odd_names_stay_text(hone, run):
-    label = "<b>a & б</b> 学习"
+    label = "<b>a & ж</b> 学习"
     for ending in ("svg", "png", "pdf"):
         hone(f"plot run -o chart.{ending} --size 600x300 --smooth 3 --label", label, "--title", "T")
     texts = [node.text for node in ElementTree.parse(hone.folder / "chart.svg").iter()]

@@ -59,4 +59,7 @@ def test_a_real_stable_baselines3_folder_gives_its_own_curve(hone, run, package)
     episodes = package("stable_baselines3.common.monitor").load_results(folder)
     assert hone.json("plot -o both.csv run", folder)["labels"] == ["ppo", "Stable-Baselines3"]
     _, step, mean, *_ = (hone.folder / "both.csv").read_text().splitlines()[-1].split(",")
-    assert (int(step), float(mean)) == (episodes.l.sum(), pytest.approx(episodes.r.tail(100).mean()))
+    assert (int(step), float(mean)) == (
+        episodes.l.sum(),
+        pytest.approx(episodes.r.tail(100).mean()),
+    )

@@ -118,6 +118,8 @@ def test_a_failed_save_is_reported_and_the_last_checkpoint_survives(hone):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(checkpoint) + 10_000,) * 2)
 
-    assert "cannot write" in hone("resume run --stop-at 9000", status=1, preexec_fn=limit_files).stderr
+    assert (
+        "cannot write" in hone("resume run --stop-at 9000", status=1, preexec_fn=limit_files).stderr
+    )
     assert (hone.folder / "run/checkpoint.safetensors").read_bytes() == checkpoint
     assert hone.json("resume run --stop-at 2000")["steps"] == 2000

@@ -11,9 +11,10 @@ namespace {
 
 std::string with_suffix(double number, int digits) {
   const double size = std::abs(number);
-  const auto [unit, suffix] = size >= 1e6 && size < 1e12  ? std::pair(1e6, "M")
-                              : size >= 1e4 && size < 1e6 ? std::pair(1e3, "k")
-                                                          : std::pair(1.0, "");
+  if (size < 1e4 || size >= 1e12) {
+    return concat(std::setprecision(digits), number);
+  }
+  const auto [unit, suffix] = size >= 1e6 ? std::pair(1e6, "M") : std::pair(1e3, "k");
   return concat(std::setprecision(digits), number / unit, suffix);
 }
 

@@ -92,7 +92,7 @@ class CairoPainter {
   }
 
   void operator()(const Image& image) {
-    if (image.width <= 0 || image.height <= 0 || !(image.area.width > 0 && image.area.height > 0) ||
+    if (image.width <= 0 || image.height <= 0 || image.area.width <= 0 || image.area.height <= 0 ||
         image.pixels.size() != static_cast<std::size_t>(image.width) * image.height) {
       return;
     }

@@ -57,7 +57,8 @@ bool may_show(const std::vector<Point>& points, double margin, const Rect& clip)
 
 void add_layers(const Scene& scene, const Rect& area, const Rect& outer_clip,
                 std::vector<Layer>& layers) {
-  if (!(scene.view.width > 0 && scene.view.height > 0)) {
+  if (scene.view.width <= 0 || scene.view.height <= 0 ||
+      !std::isfinite(scene.view.x + scene.view.y + scene.view.width + scene.view.height)) {
     return;
   }
   const Projection project(scene.view, area);

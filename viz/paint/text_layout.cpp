@@ -11,8 +11,12 @@
 namespace hone {
 namespace {
 
+struct Unref {
+  void operator()(void* object) const { g_object_unref(object); }
+};
+
 template <class T>
-using Owned = std::unique_ptr<T, decltype([](T* object) { g_object_unref(object); })>;
+using Owned = std::unique_ptr<T, Unref>;
 
 // Without hinting a text's width is in proportion to its size, so one layout serves every scale.
 PangoContext* make_context() {

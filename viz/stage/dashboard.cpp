@@ -128,7 +128,7 @@ Scene Dashboard::draw(Stage& stage) {
   for (std::size_t i = 0; i < charts.size(); ++i) {
     const std::vector<Estimate>& points = charts[i].series[0].points;
     charts[i].title += points.empty() ? "" : "   " + compact(points.back().mean);
-    charts[i].x_end = static_cast<double>(std::max<std::int64_t>({status.budget, status.steps, 1}));
+    charts[i].x_end = static_cast<double>(std::max(status.budget, status.steps));
     area.height = i == 0 ? 214 : 450.0 / static_cast<double>(charts.size() - 1);
     area.y -= area.height;
     scene.add(

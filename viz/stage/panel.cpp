@@ -48,7 +48,9 @@ BarList bars_of(const Stage& stage) {
     return bars;
   }
   const bool valued = insight && insight->kind == Insight::Kind::action_values;
-  bars.heading = !insight ? "Action" : valued ? "Action values" : "Action probabilities";
+  if (insight) {
+    bars.heading = valued ? "Action values" : "Action probabilities";
+  }
   for (int choice = 0; choice < space.size(); ++choice) {
     const int count = space.counts()[choice];
     std::vector<float> scores(count);

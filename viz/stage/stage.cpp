@@ -1,6 +1,7 @@
 #include "viz/stage/stage.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 #include "core/palette.hpp"
 #include "core/shapes.hpp"
@@ -117,7 +118,7 @@ void Stage::add_value_map(Scene& scene) const {
           rounded_corners({corner.x + 0.04, corner.y + 0.04, 0.92, 0.92}, 0.1);
       if (static_cast<int>(game_.obs()[0]) == spec_.value_map.cells[i].observation) {
         frame.push_back(frame.front());
-        const std::vector<Point> hole = arc(center, 0.185, 3.1416, -3.1416);
+        const std::vector<Point> hole = arc(center, 0.185, std::numbers::pi, -std::numbers::pi);
         frame.insert(frame.end(), hole.begin(), hole.end());
         frame.push_back(frame.front());
       }

@@ -1,0 +1,83 @@
+#!/usr/bin/env python3
+"""Rewrites the tables of settings in docs/ from `hone describe`.
+
+A table stands between `<!-- settings: NAME... -->` and `<!-- end -->`. The names are agents, which
+get a column of defaults each, or `run`, or `environments`.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+BLOCK = re.compile(r"(<!-- settings: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def ask(hone: Path, *arguments: str) -> Any:
+    return json.loads(subprocess.check_output([hone, *arguments, "--json"]))
+
+
+def code(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    return f"`{text.removesuffix('.0')}`" if text else ""
+
+
+def meaning(setting: dict[str, Any]) -> list[str]:
+    return [setting["accepts"], setting["help"]]
+
+
+def agent_rows(hone: Path, agents: list[str]) -> list[list[str]]:
+    columns = [{s["name"]: s for s in ask(hone, "describe", a)["settings"]} for a in agents]
+    rows = [["Setting", *(agents if len(agents) > 1 else ["Default"]), "Takes", "Meaning"]]
+    for name, setting in columns[0].items():
+        defaults = [code(column[name]["default"]) if name in column else "" for column in columns]
+        rows.append([code(name), *defaults, *meaning(setting)])
+    return rows
+
+
+def run_rows(hone: Path) -> list[list[str]]:
+    settings = ask(hone, "describe", "ppo")["run_settings"]
+    rows = [[code(s["name"]), code(s["default"]), *meaning(s)] for s in settings]
+    return [["Setting", "Default", "Takes", "Meaning"], *rows]
+
+
+def environment_rows(hone: Path) -> list[list[str]]:
+    """Each option once, under the first environment that has it."""
+    rows = {"": ["Environment", "Option", "Default", "Takes", "Meaning"]}
+    for env in ask(hone, "list")["envs"]:
+        for s in ask(hone, "describe", env["name"])["settings"]:
+            if s["name"] != "env.max_episode_steps":
+                row = [env["name"], code(s["name"]), code(s["default"]), *meaning(s)]
+                rows.setdefault(s["name"], row)
+    return list(rows.values())
+
+
+def table(hone: Path, names: str) -> str:
+    special = {"run": run_rows, "environments": environment_rows}
+    header, *rows = special[names](hone) if names in special else agent_rows(hone, names.split())
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hone", type=Path, default=ROOT / "build/bin/hone")
+    parser.add_argument("--check", action="store_true", help="only list the pages that are stale")
+    arguments = parser.parse_args()
+    stale = False
+    for page in sorted((ROOT / "docs").rglob("*.md")):
+        old = page.read_text(encoding="utf-8")
+        new = BLOCK.sub(lambda m: m[1] + table(arguments.hone, m[2]) + m[3], old)
+        if new != old and arguments.check:
+            print(f"{page.relative_to(ROOT)} is stale; run scripts/settings_tables.py")
+            stale = True
+        elif new != old:
+            page.write_text(new, encoding="utf-8")
+    return int(stale)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
