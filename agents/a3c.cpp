@@ -1,6 +1,5 @@
 #include "agents/a3c.hpp"
 
-#include <cmath>
 #include <hone/core/error.hpp>
 #include <ranges>
 
@@ -25,7 +24,8 @@ void A3cSettings::declare(Settings& settings) {
   if (asynchronous) {
     settings.add("n_workers", n_workers, "Threads, each with n_envs environments").between(1, 1024);
     settings
-        .add("round_steps", round_steps, "Steps after which the workers meet, for logs and saving")
+        .add("round_steps", round_steps,
+             "Steps between meetings of the workers; at least three rollouts each")
         .at_least(1);
   }
   rollout.declare(settings);
@@ -68,8 +68,11 @@ A3c::A3c(const A3cSettings& settings, const EnvFactory& env, std::uint64_t seed,
 }
 
 void A3c::advance(Progress& progress) {
-  steps_left_ =
-      std::clamp<std::int64_t>(progress.budget - progress.steps, 1, settings_.round_steps);
+  // A round has room for several rollouts of each worker, or long ones would leave most idle.
+  const std::int64_t least =
+      settings_.n_workers == 1 ? 1 : 3 * settings_.n_workers * rollout_steps();
+  steps_left_ = std::clamp<std::int64_t>(progress.budget - progress.steps, 1,
+                                         std::max<std::int64_t>(settings_.round_steps, least));
   threads_.for_each(settings_.n_workers, [&](int worker, int /*thread*/) {
     try {
       work(workers_[worker], progress);
@@ -104,8 +107,7 @@ void A3c::work(Worker& worker, Progress& progress) {
     const auto lock = lock_shared();
     model.parameters().track(shared_.parameters(), 1);
   }
-  const std::int64_t steps = std::int64_t{settings_.rollout.n_steps} * settings_.rollout.n_envs;
-  while (steps_left_.fetch_sub(steps) > 0) {
+  while (steps_left_.fetch_sub(rollout_steps()) > 0) {
     std::vector<Episode>& episodes = worker.collected.episodes;
     episodes.clear();
     const Rollout& rollout = worker.collector.collect(model, worker.collected);
@@ -134,9 +136,7 @@ void A3c::learn(ActorCritic& model, const Rollout& rollout, Progress& progress) 
     model.parameters().track(shared_.parameters(), 1);
   }
   ActorCritic::log(loss, "train/policy_loss", metrics);
-  if (std::isfinite(explained_variance)) {
-    metrics.add("train/explained_variance", explained_variance);
-  }
+  metrics.add("train/explained_variance", explained_variance);
 }
 
 // The lock is held for microseconds, far less than it takes to fall asleep and wake again.
@@ -166,7 +166,7 @@ void A3c::archive(const Archive& archive) {
 
 void A3c::init_from(const TensorFile& saved) {
   for (Worker& worker : workers_) {
-    adopt_policy(saved, *policy(), worker.collector.encoder(), {&shared_.parameters()});
+    worker.collector.adopt(saved, *policy(), shared_);
   }
 }
 

@@ -57,6 +57,9 @@ class A3c final : public Agent {
   static std::vector<Worker> hire(const A3cSettings& settings, const EnvFactory& env,
                                   std::uint64_t seed, const Compute& compute);
   void work(Worker& worker, Progress& progress);
+  std::int64_t rollout_steps() const {
+    return std::int64_t{settings_.rollout.n_steps} * settings_.rollout.n_envs;
+  }
   void pool_statistics();
   std::unique_lock<std::mutex> lock_shared();
 

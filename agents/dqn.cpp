@@ -35,6 +35,7 @@ Dqn::Dqn(const DqnSettings& settings, const EnvFactory& env, std::uint64_t seed,
          settings.optimizer, start_engine(compute), "the Q-network"),
       temporal_difference_(q_.parameters.engine()) {
   settings.optimizer.validate(DqnSettings().optimizer);
+  q_.require_room(settings.replay.batch_size);
   Rng rng(derive_seed(seed, {Purpose::weights}));
   q_.initialize(rng);
 }

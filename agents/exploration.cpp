@@ -21,9 +21,13 @@ double EpsilonSchedule::at(double spent) const {
 void ActionNoiseSettings::declare(Settings& settings) {
   settings.add_choice("action_noise", kind, {"none", "normal", "ou"},
                       "Exploration noise: independent, or Ornstein-Uhlenbeck");
-  settings.add("noise_std", deviation, "Its σ, on actions scaled to [-1, 1]").between(0, 100);
+  settings.add("noise_std", deviation, "Its σ, on actions scaled to [-1, 1]")
+      .between(0, 100)
+      .only_if([this] { return kind != Kind::none; });
   settings.add("ou_theta", theta, "How fast Ornstein-Uhlenbeck noise returns to 0").between(0, 1);
-  settings.add("ou_dt", dt, "Its time step").above(0).at_most(1);
+  settings.add("ou_dt", dt, "Its time step").above(0).at_most(1).only_if([this] {
+    return kind == Kind::ornstein_uhlenbeck;
+  });
 }
 
 ActionNoise::ActionNoise(const ActionNoiseSettings& settings, int envs, int width)

@@ -13,7 +13,9 @@ void PpoSettings::declare(Settings& settings) {
   settings.add("n_epochs", n_epochs, "Passes over each rollout").at_least(1);
   settings.add("clip_range", objective.clip_range, "How far the probability ratio may gain from 1")
       .above(0);
-  clip_schedule.declare(settings, "clip", "clip_range");
+  clip_schedule.declare(settings, "clip", "clip_range").only_if([this] {
+    return objective.clip_range.has_value();
+  });
   settings.add("clip_range_vf", objective.clip_range_vf, "How far a value may move in an update")
       .above(0);
   settings.add("target_kl", target_kl, "Ends an update when the KL passes 1.5 times this").above(0);
@@ -98,7 +100,7 @@ void Ppo::archive(const Archive& archive) {
 }
 
 void Ppo::init_from(const TensorFile& saved) {
-  adopt_policy(saved, *policy(), collector_.encoder(), {&model_.parameters()});
+  collector_.adopt(saved, *policy(), model_);
 }
 
 }  // namespace hone

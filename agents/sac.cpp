@@ -21,7 +21,9 @@ void SacSettings::declare(Settings& settings) {
   settings.add("ent_coef", ent_coef, "The temperature; auto learns it")
       .at_least(0)
       .unset_as("auto");
-  settings.add("ent_coef_init", ent_coef_init, "Where a learned temperature starts").above(0);
+  settings.add("ent_coef_init", ent_coef_init, "Where a learned temperature starts")
+      .above(0)
+      .only_if([this] { return !ent_coef; });
   settings
       .add("target_entropy", target_entropy, "What it aims for; auto is minus the action's size")
       .unset_as("auto");

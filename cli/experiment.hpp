@@ -18,8 +18,9 @@ class Experiment {
   Experiment(const Experiment&) = delete;
   Experiment& operator=(const Experiment&) = delete;
 
-  // Where the pair has one.
-  void apply_preset() const;
+  // Applies the pair's preset, if it has one, and then `changes`. What those leave without effect
+  // in the preset goes back to its default, as a preset's noise_std does under action_noise=none.
+  void apply_preset(const std::vector<Assignment>& changes = {}) const;
 
   const AgentEntry& agent_entry;
   const EnvEntry& env_entry;
@@ -27,6 +28,8 @@ class Experiment {
   std::unique_ptr<EnvFactory> env;
   RunSettings run;
   Backend backend = Backend::automatic;
+  int torch_threads = 1;
+  std::string init_from;
   Settings settings;
 };
 

@@ -63,6 +63,16 @@ int LiveView::show_during(const std::function<int()>& work) {
       throw;
     }
   });
+  window_->before_fatal_exit([&] {
+    warn("the display has gone, and the run goes on");
+    closed_ = true;
+    try {
+      return result.get();
+    } catch (const std::exception& error) {
+      std::cerr << "hone: " << error.what() << '\n';
+      return 1;
+    }
+  });
   try {
     const auto draw = [this](Stage& stage) { return dashboard_.draw(stage); };
     Viewer(*window_, stage_, {.draw = draw, .is_over = [&] { return over.load(); }}).run();

@@ -28,7 +28,8 @@ void ComputeFlags::declare(Flags& flags) {
 }
 
 Compute ComputeFlags::resolve(Backend otherwise) const {
-  Compute compute{otherwise, device, static_cast<int>(threads.value_or(0))};
+  Compute compute{otherwise, device, static_cast<int>(threads.value_or(0)),
+                  static_cast<int>(threads.value_or(1))};
   if (!backend.empty()) {
     Settings settings;
     declare_backend(settings, compute.backend);

@@ -15,7 +15,11 @@ class ResumeCommand final : public Command {
     const RunFolder folder = RunFolder::existing(run_);
     os::File lock = os::File::lock_folder(folder.path());
     const auto hand_over = [&] { return HeldFolder{folder, std::move(lock)}; };
-    return train(*Experiment::of(folder), training_, {.resume = true, .hold_folder = hand_over});
+    // A run that died before its first checkpoint has logged nothing, and simply starts again.
+    const bool has_begun =
+        std::filesystem::exists(folder.checkpoint()) ||
+        (std::filesystem::exists(folder.metrics()) && !std::filesystem::is_empty(folder.metrics()));
+    return train(*Experiment::of(folder), training_, {has_begun, hand_over});
   }
 
  private:

@@ -56,12 +56,14 @@ Subject SubjectFlags::load_run() const {
   const Config config = read_run_config(folder.config());
   const EnvEntry& entry = find_env(env.empty() ? config.env : env);
   std::int64_t run_seed = 0;
-  Settings seed_only;
-  seed_only.add("seed", run_seed, "").at_least(0);
+  Backend run_backend = Backend::automatic;
+  Settings inherited;
+  inherited.add("seed", run_seed, "").at_least(0);
+  declare_backend(inherited, run_backend);
   std::vector<Assignment> options;
   for (const Assignment& assignment : config.assignments) {
-    if (assignment.key == "seed") {
-      seed_only.apply({assignment});
+    if (assignment.key == "seed" || (assignment.key == "backend" && compute.device == "cpu")) {
+      inherited.apply({assignment});
     } else if (assignment.key.starts_with("env.") && entry.id == config.env) {
       options.push_back(assignment);
     }
@@ -70,7 +72,7 @@ Subject SubjectFlags::load_run() const {
   const PolicyFlags::Choice choice = policy.choose(folder);
   Subject subject{std::string(entry.id),
                   configure_env(entry, options),
-                  load_policy(choice.path, compute.resolve()),
+                  load_policy(choice.path, compute.resolve(run_backend)),
                   config.agent + ", " + choice.name,
                   static_cast<std::uint64_t>(seed.value_or(run_seed)),
                   stochastic};
@@ -87,9 +89,11 @@ Subject SubjectFlags::load_run_or_env() const {
     return load_run();
   }
   auto [id, factory] = EnvFlags{name, sets}.load();
-  if (policy.best || policy.at || !env.empty()) {
-    throw InputError("--best, --at and --env need a run folder, not the environment " +
-                     quote(name));
+  if (policy.best || policy.at || !env.empty() || !compute.backend.empty() ||
+      compute.device != "cpu") {
+    throw InputError(
+        "--best, --at, --env, --backend and --device need a run folder, not the environment " +
+        quote(name));
   }
   return {std::move(id), std::move(factory), nullptr, "random actions",
           static_cast<std::uint64_t>(seed.value_or(0))};

@@ -26,34 +26,48 @@ class TrainCommand final : public Command {
 
   int run() override {
     Experiment experiment(agent_, env_);
-    if (!no_preset_) {
-      experiment.apply_preset();
+    std::vector<Assignment> changes = read_config_for(experiment);
+    std::ranges::copy(parse_sets(sets_), std::back_inserter(changes));
+    if (no_preset_) {
+      experiment.settings.apply(changes);
+    } else {
+      experiment.apply_preset(changes);
     }
-    if (!config_.empty()) {
-      apply_config(experiment);
-    }
-    experiment.settings.apply(parse_sets(sets_));
     experiment.run.seed = seed_.value_or(experiment.run.seed);
-
-    TrainingStart start{.hold_folder = [&] { return hold_folder(experiment); }};
     if (!init_from_.empty()) {
-      start.init_from = source_.choose(RunFolder::existing(init_from_)).path;
+      refuse_initialisation_settings();
+      experiment.init_from = source_.choose(RunFolder::existing(init_from_)).path.string();
     } else if (source_.best || source_.at) {
       throw InputError("--best and --at need --init-from");
     }
-    return train(experiment, training_, start);
+    return train(experiment, training_, {.hold_folder = [&] { return hold_folder(experiment); }});
   }
 
  private:
-  void apply_config(const Experiment& experiment) const {
+  std::vector<Assignment> read_config_for(const Experiment& experiment) const {
+    if (config_.empty()) {
+      return {};
+    }
     const Config config = read_config(config_);
-    experiment.settings.apply(config.assignments);
     const bool other_agent =
         !config.agent.empty() && lookup_agent(config.agent) != &experiment.agent_entry;
     const bool other_env = !config.env.empty() && lookup_env(config.env) != &experiment.env_entry;
     if (other_agent || other_env) {
+      experiment.settings.apply(config.assignments);  // so that an error comes without the warning
       warn(concat(config_, " was written for ", quote(other_agent ? config.agent : config.env),
                   ", and its settings are used all the same"));
+    }
+    return config.assignments;
+  }
+
+  void refuse_initialisation_settings() const {
+    for (const Assignment& change : parse_sets(sets_)) {
+      for (const char* name : {"ortho_init", "log_std_init", "head_init", "initial_q"}) {
+        if (change.key == name) {
+          throw InputError(change.key +
+                           " does not combine with --init-from, which gives the weights");
+        }
+      }
     }
   }
 

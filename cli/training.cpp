@@ -21,15 +21,9 @@ class Training {
       throw InputError("--pace needs --watch");
     }
     experiment.run.steps = flags.steps.value_or(experiment.run.steps);
-    compute_ = flags.compute.resolve(experiment.backend);
-    try {
-      agent_ = experiment.agent->make(*experiment.env, seed(), compute_);
-    } catch (const InputError& error) {
-      throw InputError(concat(pairing(), ": ", error.what()));
-    }
-    experiment.backend = agent_->backend();
-    if (!start.init_from.empty()) {
-      agent_->init_from(TensorFile::read(start.init_from));
+    make_agent();
+    if (!resume_ && !experiment.init_from.empty()) {
+      agent_->init_from(TensorFile::read(experiment.init_from));
     }
     if (flags.watch) {
       live_view_.emplace(experiment, agent_->policy(), flags.pace);
@@ -47,6 +41,29 @@ class Training {
   std::uint64_t seed() const { return static_cast<std::uint64_t>(experiment_.run.seed); }
   std::string pairing() const {
     return concat(experiment_.agent_entry.name, " on ", experiment_.env_entry.id);
+  }
+
+  // Notes in the settings how it computes, since that decides the bits.
+  void make_agent() {
+    compute_ = flags_.compute.resolve(experiment_.backend);
+    if (!flags_.compute.threads) {
+      compute_.torch_threads = experiment_.torch_threads;
+    }
+    try {
+      agent_ = experiment_.agent->make(*experiment_.env, seed(), compute_);
+    } catch (const InputError& error) {
+      throw InputError(concat(pairing(), ": ", error.what()));
+    }
+    const Backend backend = agent_->backend();
+    if (!resume_ && backend == Backend::fused && experiment_.torch_threads != 1) {
+      throw InputError("torch_threads does not combine with backend=fused");
+    }
+    const int torch_threads = backend == Backend::torch ? compute_.torch_threads : 1;
+    if (resume_ && (backend != experiment_.backend || torch_threads != experiment_.torch_threads)) {
+      warn("the backend or its thread count has changed, so this resume is not exact");
+    }
+    experiment_.backend = backend;
+    experiment_.torch_threads = torch_threads;
   }
 
   RunResult train_with_progress(const RunFolder& folder) {
@@ -71,13 +88,14 @@ class Training {
   int train_and_report(const RunFolder& folder) {
     const auto [status, policy] = train_with_progress(folder);
     agent_.reset();  // an environment may allow one instance only
-    std::optional<Evaluation> score;
+    std::optional<Evaluation> score = evaluate(*policy, *experiment_.env,
+                                               {.episodes = experiment_.run.final_eval_episodes,
+                                                .seed = seed(),
+                                                .threads = compute_.threads,
+                                                .gives_up = [] { return os::stop_signal() != 0; }});
     const int signal = os::stop_signal();
-    if (signal == 0) {
-      score = evaluate(*policy, *experiment_.env,
-                       {.episodes = experiment_.run.final_eval_episodes,
-                        .seed = seed(),
-                        .threads = compute_.threads});
+    if (signal != 0) {
+      score.reset();
     }
     const Json result{{"run", folder.path().string()},
                       {"agent", experiment_.agent_entry.name},
@@ -88,8 +106,8 @@ class Training {
                       {"updates", status.updates},
                       {"train_seconds", status.train_seconds},
                       {"eval", score ? to_json(*score) : Json()}};
-    const bool finished = status.steps >= status.budget;
-    if (finished && score) {
+    const bool finished = status.steps >= status.budget && score;
+    if (finished) {
       os::replace_file(folder.result(), json_text(result, 2) + '\n');
     }
 

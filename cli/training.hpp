@@ -31,8 +31,6 @@ struct HeldFolder {
 
 struct TrainingStart {
   bool resume = false;
-  // A policy file to take weights from, or empty.
-  std::filesystem::path init_from;
   // Called only once all input has been checked, so that bad input leaves nothing behind.
   std::function<HeldFolder()> hold_folder;
 };

@@ -58,6 +58,9 @@ Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptio
   const int longest = spec.max_episode_steps > 0 ? spec.max_episode_steps : longest_unlimited;
   Evaluation evaluation{std::vector<EvalEpisode>(options.episodes)};
   pool.for_each(options.episodes, [&](int number, int thread) {
+    if (options.gives_up()) {
+      return;
+    }
     const std::uint64_t seed = derive_seed(
         options.seed, {.purpose = options.purpose, .episode = static_cast<std::uint64_t>(number)});
     evaluation.episodes[number] =

@@ -86,15 +86,29 @@ class LocalVecEnv final : public VecEnv {
   // A physics world cannot be saved exactly, so an episode is saved as its number and its actions,
   // and restored by playing them again.
   void archive(const Archive& archive) override {
+    std::vector<std::uint64_t> episodes;
+    std::vector<std::uint64_t> fingerprints;
+    std::vector<std::uint64_t> ends;  // of each row's part of `actions`
+    std::vector<float> actions;
+    for (int row = 0; row < size(); ++row) {
+      episodes.push_back(slots_[row].episode_number);
+      fingerprints.push_back(fingerprint_of(row));
+      actions.insert(actions.end(), slots_[row].actions.begin(), slots_[row].actions.end());
+      ends.push_back(actions.size());
+    }
+    archive.array<std::uint64_t>("episodes", episodes);
+    archive.array<std::uint64_t>("fingerprints", fingerprints);
+    archive.array<std::uint64_t>("ends", ends);
+    archive.vector("actions", actions);
+    if (!archive.is_loading()) {
+      return;
+    }
+    archive.require(std::ranges::is_sorted(ends) && ends.back() == actions.size(), "ends");
     int restarted = 0;
     for (int row = 0; row < size(); ++row) {
-      const Archive part = archive.part(std::to_string(row));
-      std::vector<float> actions = slots_[row].actions;
-      std::uint64_t fingerprint = fingerprint_of(row);
-      part.value("episode", slots_[row].episode_number);
-      part.vector("actions", actions);
-      part.value("fingerprint", fingerprint);
-      if (archive.is_loading() && !replay(row, actions, fingerprint)) {
+      const auto taken = std::span(actions).first(ends[row]).subspan(row == 0 ? 0 : ends[row - 1]);
+      slots_[row].episode_number = episodes[row];
+      if (!replay(row, taken, fingerprints[row])) {
         ++slots_[row].episode_number;
         start_episode(row);
         ++restarted;

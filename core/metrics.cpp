@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <hone/core/archive.hpp>
 #include <hone/core/metrics.hpp>
 
@@ -12,6 +13,9 @@ Metrics::Slot& Metrics::slot(std::string_view tag) {
 }
 
 void Metrics::add(std::string_view tag, double value) {
+  if (std::isnan(value)) {
+    return;
+  }
   Slot& target = slot(tag);
   target.sum += value;
   ++target.count;

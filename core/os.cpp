@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -51,6 +52,14 @@ void handle_signal(int signal, void (*handler)(int)) {
   sigaction(signal, &action, nullptr);
 }
 
+InputError unreadable(const std::filesystem::path& path, const std::string& reason) {
+  return InputError{concat("cannot read ", quote(path.string()), ": ", reason)};
+}
+
+std::filesystem::path temporary_for(const std::filesystem::path& path) {
+  return path.string() + ".partial";
+}
+
 // The first number in a control-group file, or 0 where there is none.
 std::uint64_t cgroup_limit(const char* path) {
   std::uint64_t limit = 0;
@@ -92,6 +101,9 @@ std::string environment(const char* name) {
 void catch_stop_signals() {
   handle_signal(SIGINT, note_signal);
   handle_signal(SIGTERM, note_signal);
+  if (struct sigaction old{}; sigaction(SIGHUP, nullptr, &old) == 0 && old.sa_handler != SIG_IGN) {
+    handle_signal(SIGHUP, note_signal);  // unless nohup has asked to go on
+  }
   handle_signal(SIGPIPE, SIG_IGN);
   handle_signal(SIGXFSZ, SIG_IGN);
 }
@@ -101,12 +113,9 @@ int stop_signal() {
 }
 
 std::string read_file(const std::filesystem::path& path, std::uint64_t largest) {
-  const auto refuse = [&](const std::string& reason) {
-    return InputError(concat("cannot read ", quote(path.string()), ": ", reason));
-  };
   std::ifstream stream(path, std::ios::binary);
   if (!stream) {
-    throw refuse(std::generic_category().message(errno));
+    throw unreadable(path, std::generic_category().message(errno));
   }
   // A pipe has no size, and a log may grow meanwhile, so the size is only the first guess.
   std::error_code no_size;
@@ -116,20 +125,20 @@ std::string read_file(const std::filesystem::path& path, std::uint64_t largest) 
   for (std::uint64_t more = no_size ? chunk : size + 1; stream; more = chunk) {
     const std::size_t used = contents.size();
     if (used > largest || (!no_size && size > largest)) {
-      throw refuse("it is larger than " + bytes_text(static_cast<double>(largest)));
+      throw unreadable(path, "it is larger than " + bytes_text(static_cast<double>(largest)));
     }
     contents.resize(used + more);
     stream.read(contents.data() + used, static_cast<std::streamsize>(more));
     contents.resize(used + stream.gcount());
   }
   if (stream.bad()) {
-    throw refuse(std::generic_category().message(errno));
+    throw unreadable(path, std::generic_category().message(errno));
   }
   return contents;
 }
 
 void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
-  const std::filesystem::path temporary = path.string() + ".partial";
+  const std::filesystem::path temporary = temporary_for(path);
   try {
     File file = File::append_to(temporary, 0);
     for (const std::string_view part : parts) {
@@ -142,6 +151,28 @@ void replace_file(const std::filesystem::path& path, std::span<const std::string
     std::filesystem::remove(temporary, ignored);
     throw std::system_error(error.code(), "cannot write " + quote(path.string()));
   }
+}
+
+void try_writing(const std::filesystem::path& path) {
+  File::append_to(temporary_for(path), 0);
+  std::filesystem::remove(temporary_for(path));
+}
+
+MappedFile map_file(const std::filesystem::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) {
+    throw unreadable(path, std::generic_category().message(errno));
+  }
+  // The size of what was opened, since the path may be replaced meanwhile.
+  const std::size_t size = std::max<off_t>(lseek(descriptor, 0, SEEK_END), 0);
+  void* memory = size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  const int error = errno;
+  close(descriptor);
+  if (memory == MAP_FAILED) {
+    throw unreadable(path, std::generic_category().message(error));
+  }
+  return {{static_cast<const char*>(memory), size},
+          {memory, [size](void* mapped) { munmap(mapped, size); }}};
 }
 
 File::File(std::filesystem::path path, int flags)

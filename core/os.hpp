@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,8 +27,9 @@ int terminal_columns();
 // The value of an environment variable, or "" where it is unset.
 std::string environment(const char* name);
 
-// From now on the first SIGINT or SIGTERM is only noted, for `stop_signal`. Another one, a second
-// or more later, ends the process. A closed pipe or a file-size limit becomes a failed write.
+// From now on the first SIGINT, SIGTERM or SIGHUP is only noted, for `stop_signal`. Another one, a
+// second or more later, ends the process. A closed pipe or a file-size limit becomes a failed
+// write.
 void catch_stop_signals();
 // The signal that was noted, or 0.
 int stop_signal();
@@ -40,6 +42,17 @@ void replace_file(const std::filesystem::path& path, std::span<const std::string
 inline void replace_file(const std::filesystem::path& path, std::string_view contents) {
   replace_file(path, std::span(&contents, 1));
 }
+
+// Throws std::system_error if `replace_file` could not create its temporary file.
+void try_writing(const std::filesystem::path& path);
+
+// A file's contents, which the system pages in and out, so that a large one claims no memory.
+struct MappedFile {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+// Throws InputError if the file cannot be read.
+MappedFile map_file(const std::filesystem::path& path);
 
 // An open file, closed on destruction. Failures throw std::system_error with its path.
 class File {

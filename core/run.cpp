@@ -5,6 +5,7 @@
 #include <hone/core/evaluate.hpp>
 #include <numeric>
 
+#include "core/hash.hpp"
 #include "core/run_log.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
@@ -63,13 +64,12 @@ class RunLoop {
         log_(open_log()) {
     progress_.budget = settings_.steps;
     good_ = {agent_.policy(), progress_.steps};
-    if (!plan_.resume) {
+    if (plan_.resume) {
+      return_to_checkpoint();
+    } else {
       save_snapshot();
       save_checkpoint();
     }
-    std::filesystem::remove(folder_.result());
-    // Last, so that whatever has a config.json can be resumed.
-    os::replace_file(folder_.config(), plan_.config);
   }
 
   RunResult run() {
@@ -98,6 +98,7 @@ class RunLoop {
   // The logs are cut back only once the whole checkpoint has loaded.
   RunLog open_log() {
     if (!plan_.resume) {
+      os::replace_file(folder_.config(), plan_.config);  // first, as it makes the folder a run
       return {folder_, plan_.env_id, nullptr};
     }
     const TensorFile checkpoint = TensorFile::read(folder_.checkpoint());
@@ -113,12 +114,31 @@ class RunLoop {
     return {folder_, plan_.env_id, &lengths};
   }
 
+  // A run that was killed may have written policies after its checkpoint. They go, like its logs.
+  void return_to_checkpoint() {
+    os::replace_file(folder_.config(), plan_.config);
+    for (const std::int64_t step : folder_.snapshot_steps()) {
+      if (step > progress_.steps) {
+        std::filesystem::remove(folder_.snapshot(step));
+      }
+    }
+    if (best_file_.empty()) {
+      std::filesystem::remove(folder_.best());
+    } else {
+      os::replace_file(folder_.best(), as_chars(std::span(best_file_)));
+    }
+    if (!finished()) {
+      std::filesystem::remove(folder_.result());
+    }
+  }
+
   void archive(const Archive& archive) {
     archive.value("steps", progress_.steps);
     archive.value("budget", saved_budget_);
     archive.value("updates", progress_.updates);
     archive.value("train_seconds", status_.train_seconds);
     archive.value("best_score", best_score_);
+    archive.lasting_vector("best_file", best_file_);
     progress_.metrics.archive(archive.part("metrics"));
     recent_.archive(archive.part("recent"));
     agent_.archive(archive.part("agent"));
@@ -126,10 +146,7 @@ class RunLoop {
 
   bool finished() const { return progress_.steps >= progress_.budget; }
 
-  bool pausing() const {
-    return progress_.steps >= plan_.stop_at || os::stop_signal() != 0 ||
-           std::ranges::any_of(plan_.observers, &RunObserver::wants_stop);
-  }
+  bool pausing() const { return progress_.steps >= plan_.stop_at || os::stop_signal() != 0; }
 
   void play_round() {
     const std::int64_t before = progress_.steps;
@@ -218,6 +235,8 @@ class RunLoop {
     if (evaluation.mean() >= best_score_) {  // a tie goes to the policy that has trained longer
       best_score_ = evaluation.mean();
       save_policy(policy, folder_.best());
+      const os::MappedFile saved = os::map_file(folder_.best());
+      best_file_.assign(saved.bytes.begin(), saved.bytes.end());
     }
   }
 
@@ -258,6 +277,7 @@ class RunLoop {
   RecentEpisodes recent_;
   std::int64_t saved_budget_ = 0;
   double best_score_ = -std::numeric_limits<double>::infinity();
+  std::vector<std::uint8_t> best_file_;
   RunLog log_;  // after all that `open_log` loads
   DatedPolicy newest_;
   DatedPolicy good_;

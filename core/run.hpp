@@ -45,8 +45,6 @@ class RunObserver {
   virtual void on_status(const RunStatus& /*status*/) {}
   virtual void on_log(std::int64_t /*step*/, const std::vector<Metric>& /*metrics*/,
                       const Policy& /*policy*/) {}
-  // Pauses the run, as `stop_at` does.
-  virtual bool wants_stop() const { return false; }
 };
 
 struct RunPlan {
@@ -68,7 +66,7 @@ struct RunResult {
   std::unique_ptr<Policy> policy;
 };
 
-// Trains until the budget is spent, `stop_at` is reached, an observer asks or `os::stop_signal` is
+// Trains until the budget is spent, `stop_at` is reached or `os::stop_signal` is
 // set, and saves in each case. The caller holds the folder's lock. On a NaN it saves the last good
 // policy and throws NumericError.
 RunResult run(Agent& agent, const EnvFactory& env, const RunFolder& folder, const RunPlan& plan);

@@ -1,7 +1,7 @@
 #include "core/run_folder.hpp"
 
+#include <algorithm>
 #include <hone/core/error.hpp>
-#include <optional>
 
 #include "core/text.hpp"
 
@@ -54,7 +54,7 @@ os::File RunFolder::claim() const {
                                 file.filename().string(), "); choose another --out"));
       }
     }
-    os::File::append_to(metrics(), 0);  // shows that the folder can be written
+    os::try_writing(config());
     return lock;
   } catch (const std::system_error& error) {
     throw InputError(error.what());
@@ -65,22 +65,26 @@ RunFolder::Path RunFolder::snapshot(std::int64_t step) const {
   return snapshots() / concat(step, ".safetensors");
 }
 
-std::int64_t RunFolder::nearest_snapshot(std::int64_t step) const {
-  std::optional<std::int64_t> nearest;
-  const auto remoteness = [step](std::int64_t at) { return std::pair(std::abs(at - step), at); };
+std::vector<std::int64_t> RunFolder::snapshot_steps() const {
+  std::vector<std::int64_t> steps;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(snapshots(), ignored)) {
-    const Path& file = entry.path();
-    const std::int64_t at = parse_integer(file.stem().string()).value_or(-1);
-    if (at >= 0 && file == snapshot(at) && (!nearest || remoteness(at) < remoteness(*nearest))) {
-      nearest = at;
+    const std::int64_t step = parse_integer(entry.path().stem().string()).value_or(-1);
+    if (step >= 0 && entry.path() == snapshot(step)) {
+      steps.push_back(step);
     }
   }
-  if (!nearest) {
+  std::ranges::sort(steps);
+  return steps;
+}
+
+std::int64_t RunFolder::nearest_snapshot(std::int64_t step) const {
+  const std::vector<std::int64_t> steps = snapshot_steps();
+  if (steps.empty()) {
     throw InputError(quote(path_.string()) +
                      " has no snapshots; train with --set snapshot_every=N");
   }
-  return *nearest;
+  return std::ranges::min(steps, {}, [step](std::int64_t at) { return std::abs(at - step); });
 }
 
 }  // namespace hone

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "core/os.hpp"
 
@@ -36,6 +37,8 @@ class RunFolder {
   Path snapshots() const { return path_ / "snapshots"; }
   Path snapshot(std::int64_t step) const;
 
+  // In order.
+  std::vector<std::int64_t> snapshot_steps() const;
   // The step of the snapshot that is nearest to `step`. Throws InputError if there is none.
   std::int64_t nearest_snapshot(std::int64_t step) const;
 

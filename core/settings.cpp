@@ -84,6 +84,11 @@ Setting& Setting::unset_as(std::string word) {
   return *this;
 }
 
+Setting& Setting::only_if(std::function<bool()> condition) {
+  condition_ = std::move(condition);
+  return *this;
+}
+
 bool Setting::in_range(double number) const {
   return (low_is_open_ ? number > low_ : number >= low_) &&
          (high_is_open_ ? number < high_ : number <= high_);

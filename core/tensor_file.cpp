@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <hone/core/error.hpp>
 #include <hone/core/tensor_file.hpp>
 
@@ -55,17 +54,16 @@ TensorFile TensorFile::read_foreign(const std::filesystem::path& path) {
 TensorFile TensorFile::parse(const std::filesystem::path& path, bool ours) {
   TensorFile file;
   file.source_ = quote(path.string());
-  const auto contents =
-      std::make_shared<const std::string>(os::read_file(path, os::memory_bytes()));
+  const auto [contents, owner] = os::map_file(path);
   std::uint64_t header_size = 0;
-  std::memcpy(&header_size, contents->data(), std::min(length_bytes, contents->size()));
-  if (header_size > largest_header || length_bytes + header_size > contents->size()) {
+  contents.copy(reinterpret_cast<char*>(&header_size), length_bytes);
+  if (header_size > largest_header || length_bytes + header_size > contents.size()) {
     file.refuse("it is cut short or is not a safetensors file");
   }
-  const std::string_view body = std::string_view(*contents).substr(length_bytes);
+  const std::string_view body = contents.substr(length_bytes);
   const std::string_view header = body.substr(0, header_size);
   try {
-    file.parse_header(header, contents);
+    file.parse_header(header, std::as_bytes(std::span(body.substr(header_size))), owner);
   } catch (const std::exception&) {
     file.refuse("it is damaged or cut short: its header does not describe its contents");
   }
@@ -87,9 +85,8 @@ TensorFile TensorFile::parse(const std::filesystem::path& path, bool ours) {
   return file;
 }
 
-void TensorFile::parse_header(std::string_view header,
-                              const std::shared_ptr<const std::string>& contents) {
-  const auto data = std::as_bytes(std::span(*contents)).subspan(length_bytes + header.size());
+void TensorFile::parse_header(std::string_view header, std::span<const std::byte> data,
+                              const std::shared_ptr<const void>& owner) {
   const nlohmann::json entries = parse_json(header);
   for (const auto& [name, entry] : entries.get_ref<const nlohmann::json::object_t&>()) {
     if (name == "__metadata__") {
@@ -97,7 +94,7 @@ void TensorFile::parse_header(std::string_view header,
       texts_.erase("checksum");
       continue;
     }
-    Array array{entry.at("dtype"), entry.at("shape"), {}, contents};
+    Array array{entry.at("dtype"), entry.at("shape"), {}, owner};
     const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
     const std::size_t element = element_bytes(array.dtype);
     if (element == 0 || begin > end || end > data.size() ||
@@ -152,8 +149,9 @@ void TensorFile::insert(const std::string& name, std::string dtype,
   }
   Array array{std::move(dtype), std::move(shape), bytes, nullptr};
   if (copy) {
-    array.owner = std::make_shared<const std::string>(as_chars(bytes));
-    array.bytes = std::as_bytes(std::span(*array.owner));
+    const auto copied = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
+    array.bytes = *copied;
+    array.owner = copied;
   }
   arrays_[name] = std::move(array);
 }

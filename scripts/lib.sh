@@ -50,6 +50,18 @@ make_venv() {
   fi
 }
 
+# locked FOLDER COMMAND...: runs the command while no other script works in that folder.
+locked() {
+  mkdir -p "$1"
+  {
+    if ! flock --nonblock 9; then
+      say "waiting for another script to finish in $1"
+      flock 9
+    fi
+    "${@:2}" 9>&-
+  } 9>"$1/lock"
+}
+
 # libtorch_from_conda TOOL FOLDER
 libtorch_from_conda() {
   local variant=cpu_mkl
@@ -78,7 +90,9 @@ libtorch_from_wheel() {
 
 # Sets $libtorch: to HONE_LIBTORCH, else to an earlier install, else to a new one from conda-forge,
 # else from the wheel. The file libtorch-root marks an install as complete.
-need_libtorch() {
+need_libtorch() { locked "$cache" find_libtorch; }
+
+find_libtorch() {
   if [[ -n ${HONE_LIBTORCH:-} ]]; then
     [[ -f $HONE_LIBTORCH/include/ATen/core/Tensor.h ]] ||
       die "HONE_LIBTORCH is $HONE_LIBTORCH, which has no include/ATen"
@@ -107,26 +121,26 @@ configure() {
   fi
 }
 
-# build TARGET: sets up all that it takes, one process at a time.
+# build TARGET: sets up all that it takes.
 build() {
-  mkdir -p "$cache" "$root/build"
-  {
-    flock 9
-    need_packages "${build_packages[@]}"
-    need_libtorch
-    # The tests join the build once they have been asked for, so that `run` needs no GoogleTest.
-    local tests=OFF
-    if [[ $1 != hone ]] || grep -qs -- -DHONE_TESTS=ON "$root/build/options"; then
-      tests=ON
-    fi
-    configure default "$root/build" "-DHONE_TESTS=$tests" "-DHONE_WERROR=${HONE_WERROR:-OFF}"
-    if [[ ! -e $root/build/bin/hone ]]; then
-      say "building, which takes a few minutes the first time"
-    fi
-    # With its source folder as the base, ccache serves every clone.
-    CCACHE_BASEDIR=$root ninja -C "$root/build" -j "$(nproc)" "$1" 9>&- |
-      sed -u '/^ninja: \(Entering\|no work\)/d; /Re-checking globbed/d' >&2
-  } 9>"$cache/lock"
+  locked "$cache" need_packages "${build_packages[@]}"
+  need_libtorch
+  locked "$root/build" compile "$1"
+}
+
+compile() {
+  # The tests join the build once they have been asked for, so that `run` needs no GoogleTest.
+  local tests=OFF
+  if [[ $1 != hone ]] || grep -qs -- -DHONE_TESTS=ON "$root/build/options"; then
+    tests=ON
+  fi
+  configure default "$root/build" "-DHONE_TESTS=$tests" "-DHONE_WERROR=${HONE_WERROR:-OFF}"
+  if [[ ! -e $root/build/bin/hone ]]; then
+    say "building, which takes a few minutes the first time"
+  fi
+  # With its source folder as the base, ccache serves every clone.
+  CCACHE_BASEDIR=$root ninja -C "$root/build" -j "$(nproc)" "$1" |
+    sed -u '/^ninja: \(Entering\|no work\)/d; /Re-checking globbed/d' >&2
 }
 
 # need_python NAME...: installs scripts/requirements/NAME.txt into a virtual environment of Hone's

@@ -131,6 +131,22 @@ void ReplayBuffer::add(std::span<const float> actions, const VecStep& result) {
   open_slot(result);
 }
 
+// In a large buffer every record is a cache miss. Asking for all at once lets the misses overlap.
+void ReplayBuffer::draw(int count, Rng& rng) {
+  drawn_.resize(count);
+  const auto stored = static_cast<int>(size());
+  for (auto& [source, following] : drawn_) {
+    const int index = rng.below(stored);
+    const std::int64_t step = steps_ - 1 - index / envs_;
+    source = record(step, index % envs_);
+    following = record(step + 1, index % envs_);
+    for (const std::uint8_t* start : {source, following}) {
+      __builtin_prefetch(start);
+      __builtin_prefetch(start + record_bytes_ - 1);
+    }
+  }
+}
+
 const Batch& ReplayBuffer::sample(int count, double gamma, const ObservationEncoder& encoder,
                                   Rng& rng) {
   for (Tensor* field : {&batch_.obs, &batch_.actions, &batch_.rewards, &batch_.next_obs,
@@ -145,17 +161,13 @@ const Batch& ReplayBuffer::sample(int count, double gamma, const ObservationEnco
   const std::span<float> rewards = elements(batch_.rewards);
   const std::span<float> discounts = elements(batch_.discounts);
   std::uint8_t* masks = mask_size_ > 0 ? elements<std::uint8_t>(batch_.next_masks).data() : nullptr;
-  const auto stored = static_cast<int>(size());
+  draw(count, rng);
   for (int row = 0; row < count; ++row) {
-    const int drawn = rng.below(stored);
-    const std::int64_t step = steps_ - 1 - drawn / envs_;
-    const std::uint8_t* source = record(step, drawn % envs_);
+    const auto [source, following] = drawn_[row];
     const auto [reward, next] = outcome_of(source);
     // After an ending any valid frame will do, as its value counts for nothing.
     const std::uint8_t* next_frame = next >= 0 ? final_frame(next) : source;
-    if (next == continues) {
-      next_frame = record(step + 1, drawn % envs_);
-    }
+    next_frame = next == continues ? following : next_frame;
     read_obs(source, row_of(raw_obs_, row, obs_size_));
     read_obs(next_frame, row_of(raw_next_obs_, row, obs_size_));
     masks = std::copy_n(next_frame + frame_bytes_ - mask_size_, mask_size_, masks);

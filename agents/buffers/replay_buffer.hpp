@@ -63,6 +63,7 @@ class ReplayBuffer {
   void write_frame(std::uint8_t* frame, std::span<const float> obs,
                    std::span<const std::uint8_t> masks, int env) const;
   void read_obs(const std::uint8_t* frame, std::span<float> obs) const;
+  void draw(int count, Rng& rng);
   bool is_sound();
 
   Space action_space_;
@@ -79,6 +80,8 @@ class ReplayBuffer {
   std::vector<std::uint8_t> finals_;
   std::vector<std::int32_t> free_finals_;
 
+  // Each drawn record, and that of the step after it.
+  std::vector<std::pair<const std::uint8_t*, const std::uint8_t*>> drawn_;
   Batch batch_;
   std::vector<float> raw_obs_;
   std::vector<float> raw_next_obs_;

@@ -79,6 +79,21 @@ void RolloutCollector::record(ActorCritic& model, int step, const VecStep& resul
   }
 }
 
+void RolloutCollector::adopt(const TensorFile& saved, const Policy& own, ActorCritic& model) {
+  const PolicySpec spec = adopt_policy(saved, own, encoder_, {&model.parameters()});
+  if (spec.value_scale == 1) {
+    return;
+  }
+  if (settings_.scaler.norm_reward) {
+    constexpr double trust = 1e4;  // steps' worth
+    scaler_.moments().assume(spec.value_scale, trust);
+  } else {
+    const LayerSpec head = spec.critics[0].layers().back();
+    model.parameters().modify(head.weight()).mul_(spec.value_scale);
+    model.parameters().modify(head.bias()).mul_(spec.value_scale);
+  }
+}
+
 void RolloutCollector::archive(const Archive& archive) {
   envs_->archive(archive.part("envs"));
   encoder_.archive(archive.part("encoder"));

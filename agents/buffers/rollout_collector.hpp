@@ -29,11 +29,12 @@ class RolloutCollector {
 
   const SampleShape& shape() const { return shape_; }
   const ObservationEncoder& encoder() const { return encoder_; }
-  ObservationEncoder& encoder() { return encoder_; }
   double reward_unit() const { return scaler_.unit(); }
   // Of observations, and of returns.
   std::array<RunningMoments*, 2> statistics() { return {&encoder_.moments(), &scaler_.moments()}; }
 
+  // As `adopt_policy`, and keeps the critic's values in the units that its rewards will have.
+  void adopt(const TensorFile& saved, const Policy& own, ActorCritic& model);
   void archive(const Archive& archive);
 
  private:

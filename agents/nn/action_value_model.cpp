@@ -36,6 +36,8 @@ ActionValueModel::ActionValueModel(const ActionValueSettings& settings, ActionRu
       squashed_acting(action_space.size(), engine),
       rng(derive_seed(seed, {.purpose = Purpose::learning, .index = 1})) {
   settings.optimizer.validate({});
+  actor.require_room(settings.replay.batch_size);
+  critics.networks().require_room(settings.replay.batch_size);
   Rng weights(derive_seed(seed, {Purpose::weights}));
   actor.initialize(weights, settings.head_init);
   critics.networks().initialize(weights, settings.head_init);

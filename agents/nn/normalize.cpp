@@ -38,6 +38,13 @@ void RunningMoments::merge(std::size_t column, double mean, double squares, doub
   scale_[column] = 1 / std::sqrt(variance_[column] + 1e-8);
 }
 
+void RunningMoments::assume(double deviation, double count) {
+  std::ranges::fill(mean_, 0.0);
+  std::ranges::fill(variance_, deviation * deviation);
+  std::ranges::fill(scale_, 1 / deviation);
+  count_ = count;
+}
+
 void RunningMoments::absorb(const RunningMoments& other) {
   for (std::size_t column = 0; column < mean_.size(); ++column) {
     merge(column, other.mean_[column], other.variance_[column] * other.count_, other.count_);

@@ -17,6 +17,9 @@ class RunningMoments {
 
   void add(std::span<const float> rows);
 
+  // Forgets all, and behaves as if it had seen `count` rows with this spread around zero.
+  void assume(double deviation, double count);
+
   // These two let several copies, each with its own rows, become one. The first absorbs all others,
   // and then each takes an equal `share` of it, the first one last.
   void absorb(const RunningMoments& other);

@@ -33,6 +33,8 @@ void PopArt::assume(ValueScale units) {
   units_ = units;
   if (!settings_.norm_return) {
     change_units({});
+  } else if (units.scale != 1) {
+    batches_ = std::llround(1 / settings_.return_rate);  // as settled as statistics get
   }
 }
 

@@ -6,14 +6,17 @@
 
 namespace hone {
 
-void Schedule::declare(Settings& settings, const std::string& stem, const std::string& subject) {
-  settings.add_choice(stem + "_schedule", shape, {"constant", "linear", "cosine", "exponential"},
-                      "How " + subject + " falls over the budget");
+Setting& Schedule::declare(Settings& settings, const std::string& stem,
+                           const std::string& subject) {
+  Setting& choice = settings.add_choice(stem + "_schedule", shape,
+                                        {"constant", "linear", "cosine", "exponential"},
+                                        "How " + subject + " falls over the budget");
   settings
       .add(stem + "_final_fraction", final_fraction,
            "The share of " + subject + " left at the end; auto is 0, or 0.01 if exponential")
       .between(0, 1)
       .unset_as("auto");
+  return choice;
 }
 
 void Schedule::validate(const std::string& stem) const {

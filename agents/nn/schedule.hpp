@@ -16,7 +16,8 @@ struct Schedule {
   std::optional<double> final_fraction;
 
   // Declares "`stem`_schedule" and "`stem`_final_fraction", which move the setting `subject`.
-  void declare(Settings& settings, const std::string& stem, const std::string& subject);
+  // Returns the first.
+  Setting& declare(Settings& settings, const std::string& stem, const std::string& subject);
   // Throws InputError if the two do not go together.
   void validate(const std::string& stem) const;
 

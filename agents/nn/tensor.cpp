@@ -41,9 +41,7 @@ Engine start_engine(const Compute& compute) {
   }
   const at::Device device = find_device(compute.device);
   const bool fused = compute.backend != Backend::torch && device.is_cpu();
-  // Small networks lose time on several threads, so LibTorch gets them only on request. The fused
-  // path never gives it more than one, which keeps its bits the same under any --threads.
-  at::set_num_threads(fused ? 1 : std::max(compute.threads, 1));
+  at::set_num_threads(fused ? 1 : compute.torch_threads);
   return {fused ? Backend::fused : Backend::torch, device};
 }
 

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import memory, stepping, threads, training
+from benchmarks import memory, scores, stepping, threads, training
 from benchmarks.common import Hone, Options
 
 PARTS = {
@@ -12,6 +12,7 @@ PARTS = {
     "threads": threads.run,
     "memory": memory.run,
     "stepping": stepping.run,
+    "scores": scores.run,
 }
 
 

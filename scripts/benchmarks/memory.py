@@ -37,7 +37,7 @@ def run(options: Options) -> list[Table]:
                     replay("CartPole-v1", size, size, gradient_steps=updates).seconds for _ in runs
                 )
 
-            return best(100_000) - best(0)
+            return best(200_000) - best(0)
 
         ratio = seconds_learning(10_000_000) / seconds_learning(1_000_000)
         table.rows.append([name, f"{ratio:.2f} times", table.judge("under 1.2", ratio < 1.2)])

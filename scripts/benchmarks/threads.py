@@ -15,7 +15,7 @@ JOBS = {
     "PPO, CartPole, 8 environments": Job("ppo", "CartPole-v1", 65_536, {"n_envs": 8}),
     "PPO, CartPole, torch": Job("ppo", "CartPole-v1", 4096, {"backend": "torch"}),
 }
-ROUNDS = 5
+ROUNDS = 7
 
 
 def run(options: Options) -> list[Table]:

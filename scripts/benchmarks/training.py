@@ -36,6 +36,8 @@ ZOO_DQN = {
 SMALL = {"net_arch": [64, 64], "activation": "relu", "learning_rate": 0.001}
 PENDULUM_PPO = {"n_envs": 4, "n_steps": 1024, "batch_size": 256, "n_epochs": 2, "gamma": 0.9}
 PENDULUM_SAC = {"batch_size": 100, "ent_coef_init": 0.5}
+# The defaults of Stable-Baselines3, spelt out where SBX has others.
+DDPG = {"net_arch": [400, 300], "learning_rate": 0.001}
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ ROWS = [
         {RLTOOLS: 1.2, SB3: 15, SBX: None},
     ),
     Row("DQN, CartPole, Zoo", Job("dqn", "CartPole-v1", 10_240, ZOO_DQN), {SB3: 3.5, SBX: None}),
-    Row("DDPG, Pendulum, defaults", Job("ddpg", "Pendulum-v1", 600), {SB3: 1.7, SBX: None}),
+    Row("DDPG, Pendulum, defaults", Job("ddpg", "Pendulum-v1", 600, DDPG), {SB3: 1.7, SBX: None}),
 ]
 
 

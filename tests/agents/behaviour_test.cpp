@@ -152,6 +152,7 @@ TEST(Agents, WhatCannotCombineIsRefusedByName) {
       {"ppo", "FrozenLake", "norm_obs=true", "norm_obs needs"},
       {"ppo", "CartPole", "n_steps=2e9 n_envs=60000", "would take"},
       {"ppo", "CartPole", "net_arch=[65536,65536,65536,65536,65536,65536,65536]", "would take"},
+      {"td3", "Pendulum", "batch_size=1e6 net_arch=[60000] n_critics=8", "minibatches of"},
       {"ddpg", "Pendulum", "noise_std=0.3", "noise_std does not combine with action_noise=none"},
       {"ddpg", "Pendulum", "action_noise=normal ou_theta=0.3", "ou_theta"},
       {"ddpg", "Pendulum", "critic_min_weight=0.5", "critic_min_weight does not combine"},

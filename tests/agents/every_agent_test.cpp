@@ -144,6 +144,12 @@ TEST_P(EveryAgent, StartsFromAnotherRunsWeightsAndNormaliser) {
   heir.agent->init_from(saved);
   const std::vector obs{far_env_.spec().observation.high()[0]};
   EXPECT_EQ(heir.inspect(obs).preferences, source.inspect(obs).preferences);
+  const Learner unscaled = learner(far_env_, is_table() ? "" : "norm_obs=true");
+  unscaled.agent->init_from(saved);
+  for (const Learner* started : {&heir, &unscaled}) {
+    EXPECT_NEAR(started->inspect(obs).value.value_or(NAN), source.inspect(obs).value.value_or(NAN),
+                1e-4);
+  }
   if (!is_table()) {
     EXPECT_THAT([&] { learner(far_env_, "norm_obs=true net_arch=[8]").agent->init_from(saved); },
                 fails_with("it has net_arch=[16]"));

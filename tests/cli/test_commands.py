@@ -66,6 +66,14 @@ def test_settings_layer_as_defaults_preset_file_and_flag(hone):
     assert config("--no-preset") == (1, 2048, 0.99, 0.5)
 
 
+def test_a_presets_value_gives_way_where_a_change_leaves_it_idle(hone):
+    hone("train sac pendulum --stop-at 0 --set ent_coef=0.1")
+    hone("train td3 pendulum --stop-at 0 --set action_noise=none")
+    hone("train ppo cartpole --stop-at 0 --set clip_range=none")
+    flags = "--set action_noise=none --set noise_std=0.3"
+    assert "noise_std does not combine" in hone.refuses(f"train td3 pendulum {flags}")
+
+
 def test_a_runs_config_repeats_it_and_evaluation_changes_nothing(hone, run):
     hone("train ppo CartPole --no-preset --config run/config.json --out again")
     hone("train ppo CartPole --steps 4000 --out unwatched --set eval_every=0 --threads 1")
@@ -91,6 +99,8 @@ def test_init_from_carries_a_policy_to_other_physics(hone):
     hone(f"train ppo lunarlander --init-from source --out heir --seed 9 {flags}")
     same_task = "--episodes 3 --seed 1 --set env.gravity=-5"
     assert hone.json(f"eval heir {same_task}") == hone.json(f"eval source {same_task}")
+    hone("train ppo lunarlander --config heir/config.json --stop-at 0 --out again")
+    assert hone.policy("again") == hone.policy("heir")
     assert "maps Box(8)" in hone.refuses("train ppo cartpole --init-from source")
 
 
@@ -138,6 +148,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(hone, run):
         "train dqn pendulum": "dqn on Pendulum-v1: this agent needs discrete actions",
         "train dqn cartpole --set buffer_size=1e13": "would take 280000.0 GB",
         "train dqn cartpole --init-from run": "another kind of network",
+        "train ppo cartpole --init-from run --set ortho_init=false": "does not combine",
         "resume run --steps 10": "past a budget of 10",
         "resume absent": "does not exist",
         "eval .": "has no config.json",

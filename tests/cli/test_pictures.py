@@ -49,6 +49,8 @@ def test_bad_input_names_its_cause(hone, run):
         "record run -o absent/a.png": "No such file or directory",
         "record run -o a.png --size 5": "WIDTHxHEIGHT",
         "record cartpole -o a.png --best": "need a run folder",
+        "record cartpole -o a.gif --steps 0": "at least one step",
+        "record cartpole -o a.png --speed 2": "need a GIF or MP4",
         "record empty -o a.png --at 5": "has no snapshots",
         "plot run -o a.jpg": "unknown file type",
         "plot run -o run/config.json/a.svg": "Not a directory",

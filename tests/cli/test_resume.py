@@ -86,6 +86,29 @@ def test_kill_9_loses_nothing_that_a_resume_does_not_redo(hone):
     assert record(hone, "broken") == record(hone, "unbroken")
 
 
+def test_a_run_that_died_before_its_first_checkpoint_starts_again(hone, run):
+    (hone.folder / "early").mkdir()
+    (hone.folder / "early/config.json").write_bytes((hone.folder / "run/config.json").read_bytes())
+    hone("resume early")
+    assert record(hone, "early") == record(hone, "run")
+    (hone.folder / "run/checkpoint.safetensors").unlink()
+    assert "checkpoint.safetensors" in hone.refuses("resume run")
+
+
+def test_a_torch_run_keeps_its_thread_count_and_a_change_is_reported(hone):
+    hone("train ppo cartpole --backend torch --threads 2 --stop-at 200 --out run")
+    assert "not exact" not in hone("resume run --stop-at 400").stderr
+    assert '"torch_threads": 2' in (hone.folder / "run/config.json").read_text()
+    assert "not exact" in hone("resume run --stop-at 600 --backend fused").stderr
+
+
+def test_a_signal_ends_the_final_evaluation(hone):
+    process = hone.start("train ppo lunarlander --steps 1 --out run --set final_eval_episodes=1e6")
+    hone.wait_for(lambda: logged_step(hone, "run"))
+    process.terminate()
+    assert process.wait(60) == 128 + signal.SIGTERM
+
+
 def test_a_run_has_one_writer(hone):
     hone.start("train ppo cartpole --steps 1e9 --out run")
     hone.wait_for(lambda: logged_step(hone, "run"))

@@ -7,8 +7,9 @@ import pytest
 
 
 class Screen:
-    def __init__(self, hone, display):
+    def __init__(self, hone, server, display):
         self.hone = hone
+        self.server = server
         hone.environment["DISPLAY"] = display
 
     def x(self, *command):
@@ -42,7 +43,7 @@ def screen(hone):
     with subprocess.Popen(command, pass_fds=[theirs], stderr=subprocess.DEVNULL) as server:
         os.close(theirs)
         with os.fdopen(ours) as announcement:
-            yield Screen(hone, ":" + announcement.readline().strip())
+            yield Screen(hone, server, ":" + announcement.readline().strip())
         server.terminate()
 
 
@@ -89,6 +90,13 @@ def test_a_watched_run_outlives_its_window_and_gives_the_same_policy(hone, run, 
     assert process.wait(60) == 0
     hone(f"{command} --out open")
     assert hone.policy("closed") == hone.policy("open") == hone.policy("run")
+
+
+def test_a_watched_run_outlives_its_display(hone, run, screen):
+    process = screen.open("train ppo CartPole --steps 4000 --watch --out orphan --pace 1")
+    screen.server.terminate()
+    assert process.wait(60) == 0
+    assert hone.policy("orphan") == hone.policy("run")
 
 
 def test_a_display_that_is_gone_is_refused(hone):

@@ -98,6 +98,19 @@ TEST_F(RunTest, WhatWasLoggedAfterTheCheckpointIsNotRepeated) {
   EXPECT_EQ(std::ranges::count(contents_of(folder_.evaluations()), '\n'), 2);
 }
 
+TEST_F(RunTest, PoliciesFromAfterTheCheckpointGoWithTheirLogs) {
+  plan_.settings.eval_every = 20;
+  plan_.stop_at = 20;
+  go();
+  plan_.stop_at = 1000;
+  EXPECT_THROW(go(10), NumericError);
+  EXPECT_EQ(rounds_in(folder_.best()), 8);
+  plan_.stop_at = 0;
+  go();
+  EXPECT_EQ(rounds_in(folder_.best()), 2);
+  EXPECT_THAT(folder_.snapshot_steps(), ElementsAre(0));
+}
+
 // The policy of round 8 never finished a round, so it may be the cause.
 TEST_F(RunTest, ANanKeepsTheLastPolicyThatGotThroughARound) {
   EXPECT_THAT([&] { go(9); }, fails_with<NumericError>("stopped at step 80: the loss is NaN"));
@@ -117,6 +130,7 @@ TEST_F(RunTest, AFolderServesOneRunAndOneProcess) {
     const os::File lock = folder_.claim();
     EXPECT_THAT([&] { os::File::lock_folder(folder_.path()); }, fails_with("another process"));
   }
+  go();
   EXPECT_THAT([&] { folder_.claim(); }, fails_with("already holds a run"));
 }
 

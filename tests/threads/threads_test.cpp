@@ -95,6 +95,12 @@ TEST_P(A3cWorkers, LearnTogetherAndResume) {
   }
 }
 
+TEST_P(A3cWorkers, LongRolloutsStillLeaveWorkForEach) {
+  Learner learner("a3c", Scripted(counting(5)), "n_workers=2 n_steps=20 round_steps=10",
+                  {GetParam()});
+  EXPECT_EQ(learner.train(1000, 1).progress.updates, 6);
+}
+
 TEST_P(A3cWorkers, OneWorkersFailureEndsTheRound) {
   const Scripted env(
       {.step = [](Moment& now, Action) { return StepResult{now.step == 30 ? NAN : 0}; }});

@@ -154,6 +154,9 @@ Chart chart_runs(const std::vector<History>& runs, const CurveOptions& options) 
   if (over_time) {
     chart.x_label = options.x == "steps" ? "Environment steps" : "Training time (s)";
   } else {
+    if (options.metric.empty() && options.smooth > 1) {
+      throw InputError("a final score has nothing to --smooth; name a --metric");
+    }
     chart.marks = marks_of(runs, options.x);
     const double least = chart.marks.front().value;
     chart.logarithmic_x = least > 0 && chart.marks.back().value >= 8 * least;

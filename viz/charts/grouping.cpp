@@ -13,8 +13,8 @@ namespace {
 using Traits = std::map<std::string, std::string>;
 
 constexpr std::array bookkeeping{
-    "seed",           "log_every",         "eval_every", "eval_episodes", "final_eval_episodes",
-    "snapshot_every", "checkpoint_seconds"};
+    "seed",           "log_every",          "eval_every",   "eval_episodes", "final_eval_episodes",
+    "snapshot_every", "checkpoint_seconds", "torch_threads"};
 
 Traits traits_of(const History& run, const std::vector<std::string>& by,
                  const std::string& across) {
@@ -47,7 +47,9 @@ std::string label_of(const Traits& own, const std::vector<Traits>& all, bool onl
       return differs(other, name) && (is_subject ? other.contains(name) : sibling);
     });
     if (telling || only_asked_traits) {
-      (is_subject ? subjects : parts).push_back((is_subject ? "" : name + "=") + trait.second);
+      (is_subject ? subjects : parts)
+          .push_back((is_subject ? "" : name + "=") +
+                     (trait.second.empty() ? "none" : trait.second));
     }
   }
   parts.insert(parts.begin(), subjects.begin(), subjects.end());

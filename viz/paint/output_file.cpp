@@ -21,9 +21,7 @@ std::string check_output(const std::filesystem::path& path,
     if (std::filesystem::is_directory(path)) {
       throw refuse("it is a folder");
     }
-    const std::filesystem::path trial = path.string() + ".partial";
-    os::File::append_to(trial, 0);
-    std::filesystem::remove(trial);
+    os::try_writing(path);
   } catch (const std::system_error& error) {
     throw refuse(error.code().message());
   }

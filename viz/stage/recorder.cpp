@@ -1,6 +1,7 @@
 #include "viz/stage/recorder.hpp"
 
 #include <cmath>
+#include <hone/core/error.hpp>
 
 #include "core/os.hpp"
 #include "viz/paint/movie.hpp"
@@ -46,7 +47,13 @@ int record(Stage& stage, const std::filesystem::path& path, const RecordOptions&
   const double proportions = options.panel ? stage_width / stage_height : 1.5;
   const Size size =
       options.size.value_or(Size{static_cast<int>(std::lround(proportions * height)), height});
+  if (type != ".png" && options.steps == 0) {
+    throw InputError("a GIF or MP4 needs at least one step");
+  }
   if (type == ".png") {
+    if (options.episodes != 1 || options.speed != 1) {
+      throw InputError("--episodes and --speed need a GIF or MP4, not a PNG");
+    }
     os::replace_file(path, to_png(pick_still(stage, options), size));
     return 1;
   }

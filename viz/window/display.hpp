@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 namespace hone {
@@ -7,5 +8,8 @@ namespace hone {
 // Why no window can be opened, or "" if one can. SFML aborts the process where it cannot, so this
 // is asked first.
 std::string display_problem();
+
+// See `Window::before_fatal_exit`.
+void when_display_is_lost(const std::function<int()>& finish);
 
 }  // namespace hone

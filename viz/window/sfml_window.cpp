@@ -90,6 +90,10 @@ class SfmlWindow final : public Window {
     create();
   }
 
+  void before_fatal_exit(const std::function<int()>& finish) override {
+    when_display_is_lost(finish);
+  }
+
  private:
   void create() {
     const sf::VideoMode desktop = sf::VideoMode::getDesktopMode();

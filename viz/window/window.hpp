@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <hone/core/scene.hpp>
 #include <memory>
 #include <string>
@@ -25,6 +26,9 @@ class Window {
   virtual void show(const Scene& scene) = 0;
   virtual void set_title(const std::string& title) = 0;
   virtual void toggle_full_screen() = 0;
+  // A process cannot go on once its display has gone. It then calls `finish`, and exits with the
+  // status that this returns.
+  virtual void before_fatal_exit(const std::function<int()>& /*finish*/) {}
 };
 
 // Throws InputError if there is no display or no font, or Hone was built without windows.

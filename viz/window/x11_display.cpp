@@ -1,5 +1,7 @@
 #include <X11/Xlib.h>
 
+#include <cstdlib>
+
 #include "core/os.hpp"
 #include "core/text.hpp"
 #include "viz/window/display.hpp"
@@ -19,6 +21,12 @@ std::string display_problem() {
   const bool has_opengl = XQueryExtension(display, "GLX", &unused, &unused, &unused) != 0;
   XCloseDisplay(display);
   return has_opengl ? "" : quote(name) + " has no OpenGL";
+}
+
+void when_display_is_lost(const std::function<int()>& finish) {
+  static std::function<int()> kept;
+  kept = finish;
+  XSetIOErrorHandler([](Display*) -> int { std::_Exit(kept()); });
 }
 
 }  // namespace hone

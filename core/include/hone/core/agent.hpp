@@ -45,8 +45,10 @@ enum class Backend : std::uint8_t {
 struct Compute {
   Backend backend = Backend::automatic;
   std::string device = "cpu";
-  /// 0 gives environments every core and LibTorch one.
+  /// For environments; 0 is every core. Results do not depend on it.
   int threads = 0;
+  /// For LibTorch, on the torch backend. Results do, and small networks are fastest on one.
+  int torch_threads = 1;
 };
 
 /// A learner together with its environments. Budget, evaluation, logs and files belong to the run

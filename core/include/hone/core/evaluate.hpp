@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <hone/core/env_factory.hpp>
 #include <hone/core/policy.hpp>
 #include <optional>
@@ -16,6 +17,8 @@ struct EvalOptions {
   bool stochastic = false;
   /// 0 uses every core. Results do not depend on it.
   int threads = 0;
+  /// Asked before each episode, on any thread. Episodes that it gives up on are left empty.
+  std::function<bool()> gives_up = [] { return false; };
 };
 
 struct EvalEpisode : Episode {

@@ -17,7 +17,7 @@ struct Metric {
 /// Gathers numbers between log points. It allocates only when it meets a new tag.
 class Metrics {
  public:
-  /// The log gets the mean of what was added.
+  /// The log gets the mean of what was added. A NaN stands for no value.
   void add(std::string_view tag, double value);
   /// The log gets the largest value.
   void raise(std::string_view tag, double value);

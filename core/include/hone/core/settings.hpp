@@ -36,6 +36,10 @@ class Setting {
   /// The word that leaves an optional setting unset. It is "none" unless changed here.
   Setting& unset_as(std::string word);
 
+  /// Says when it has an effect, so that a preset's value can give way where it has none.
+  Setting& only_if(std::function<bool()> condition);
+
+  bool applies() const { return !condition_ || condition_(); }
   const std::string& name() const { return name_; }
   const std::string& help() const { return help_; }
   /// What it takes, such as "a number from 0 to 1".
@@ -67,6 +71,7 @@ class Setting {
   std::string name_;
   Target target_;
   std::string help_;
+  std::function<bool()> condition_;
   std::string unset_word_ = "none";
   double low_ = -std::numeric_limits<double>::infinity();
   double high_ = std::numeric_limits<double>::infinity();

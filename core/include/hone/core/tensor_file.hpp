@@ -67,7 +67,7 @@ class TensorFile {
     std::string dtype;
     Dims shape;
     std::span<const std::byte> bytes;
-    std::shared_ptr<const std::string> owner;  // null where the bytes are borrowed
+    std::shared_ptr<const void> owner;  // null where the bytes are borrowed
   };
 
   template <class T>
@@ -77,7 +77,8 @@ class TensorFile {
     return (std::is_floating_point_v<T> ? "F" : kind) + std::to_string(8 * sizeof(T));
   }
   static TensorFile parse(const std::filesystem::path& path, bool ours);
-  void parse_header(std::string_view header, const std::shared_ptr<const std::string>& contents);
+  void parse_header(std::string_view header, std::span<const std::byte> data,
+                    const std::shared_ptr<const void>& owner);
   void insert(const std::string& name, std::string dtype, std::span<const std::byte> bytes,
               Dims shape, bool copy);
   const Array& array(const std::string& name) const;
