@@ -113,18 +113,17 @@ std::string Setting::range_text() const {
 std::string Setting::accepts() const {
   const auto ranged = [&](const char* kind) { return kind + range_text(); };
   const std::string or_unset = ", or " + unset_word_;
-  constexpr const char* integer = "a whole number";
-  constexpr const char* number = "a number";
-  constexpr const char* list = "a list of whole numbers";
   return std::visit(
       Overloaded{[](bool*) -> std::string { return "true or false"; },
-                 [&](int*) { return ranged(integer); },
-                 [&](std::int64_t*) { return ranged(integer); },
-                 [&](double*) { return ranged(number); },
-                 [&](std::optional<double>*) { return ranged(number) + or_unset; },
+                 [&](int*) { return ranged("a whole number"); },
+                 [&](std::int64_t*) { return ranged("a whole number"); },
+                 [&](double*) { return ranged("a number"); },
+                 [&](std::optional<double>*) { return ranged("a number") + or_unset; },
                  [](std::string*) -> std::string { return "text"; },
-                 [&](std::vector<int>*) { return ranged(list); },
-                 [&](std::optional<std::vector<int>>*) { return ranged(list) + or_unset; },
+                 [&](std::vector<int>*) { return ranged("a list of whole numbers"); },
+                 [&](std::optional<std::vector<int>>*) {
+                   return ranged("a list of whole numbers") + or_unset;
+                 },
                  [](const Choice& choice) { return "one of " + join(choice.names, ", "); }},
       target_);
 }

@@ -135,7 +135,7 @@ void multiply_ragged_tile(const Tile& tile, int columns) {
     padded.start = result.data();
     padded.start_stride = width;
   }
-  if (tile.activations != nullptr) {
+  if (tile.finish == Finish::relu_slope || tile.finish == Finish::tanh_slope) {
     copy(tile.activations, tile.result_stride, activations.data(), width);
     padded.activations = activations.data();
   }
@@ -155,7 +155,7 @@ void multiply_panel(Tile& tile, int rows, int columns) {
     tile.left += Rows * (LeftIsRowMajor ? tile.left_stride : 1);
     tile.result += Rows * tile.result_stride;
     tile.start += tile.start == nullptr ? 0 : Rows * tile.start_stride;
-    tile.activations += tile.activations == nullptr ? 0 : Rows * tile.result_stride;
+    tile.activations += Rows * tile.result_stride;
   }
   if constexpr (Rows > 1) {
     multiply_panel<(Rows > 4 ? 4 : Rows / 2), Vectors, LeftIsRowMajor>(tile, rows, columns);
@@ -166,8 +166,9 @@ template <bool LeftIsRowMajor>
 // NOLINTNEXTLINE(readability-non-const-parameter): the tiles write to it
 void multiply_panels(const Matrix& left, const Panels& right, float* result, const Fusion& fusion) {
   const float* start = fusion.accumulate ? result : fusion.bias;
+  // Where they are not read, any matrix of the right shape will do.
+  const float* activations = fusion.activations != nullptr ? fusion.activations : result;
   for (int first = 0; first < right.columns; first += panel_width) {
-    const auto shifted = [first](const float* data) { return data ? data + first : nullptr; };
     Tile tile{.left = left.data,
               .left_stride = LeftIsRowMajor ? left.row_stride : left.column_stride,
               .panel = right.data + first / panel_width * right.panel_stride,
@@ -175,9 +176,9 @@ void multiply_panels(const Matrix& left, const Panels& right, float* result, con
               .depth = right.rows,
               .result = result + first,
               .result_stride = right.columns,
-              .start = shifted(start),
+              .start = start == nullptr ? nullptr : start + first,
               .start_stride = fusion.accumulate ? right.columns : 0,
-              .activations = shifted(fusion.activations),
+              .activations = activations + first,
               .finish = fusion.finish};
     // 6 x 2 sums, two vectors of the panel and one of the left factor fill AVX2's 16 registers.
     const int columns = std::min(panel_width, right.columns - first);

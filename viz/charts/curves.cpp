@@ -26,6 +26,7 @@ Curve curve_of(const History& run, const CurveOptions& options) {
   const auto found = run.metrics.find(metric);
   if (found == run.metrics.end()) {
     std::vector<std::string> tags;
+    tags.reserve(run.metrics.size());
     for (const auto& logged : run.metrics) {
       tags.push_back(logged.first);
     }

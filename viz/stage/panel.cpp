@@ -35,6 +35,20 @@ BarRow box_row(const Space& space, int element, float value) {
   return {"", fixed(value, 2), share(0), share(value), true};
 }
 
+void add_option_rows(BarList& bars, const std::vector<float>& scores,
+                     const std::optional<Insight>& insight) {
+  const auto [least, most] = std::ranges::minmax(scores);
+  for (const float score : scores) {
+    BarRow row{"", insight ? fixed(100.0 * score, 0) + "%" : "", 0, score, score == most};
+    if (insight && insight->kind == Insight::Kind::action_values) {
+      // Values differ little, so their bars span just the range that they cover.
+      row.figure = fixed(score, std::abs(score) < 10 ? 3 : 2);
+      row.to = 0.15 + 0.85 * (score - least) / (most - least + 1e-9);
+    }
+    bars.rows.push_back(std::move(row));
+  }
+}
+
 // Without a policy, the bars show what was last done.
 BarList bars_of(const Stage& stage) {
   const Space& space = stage.spec().action;
@@ -47,8 +61,8 @@ BarList bars_of(const Stage& stage) {
     }
     return bars;
   }
-  const bool valued = insight && insight->kind == Insight::Kind::action_values;
   if (insight) {
+    const bool valued = insight->kind == Insight::Kind::action_values;
     bars.heading = valued ? "Action values" : "Action probabilities";
   }
   for (int choice = 0; choice < space.size(); ++choice) {
@@ -59,13 +73,7 @@ BarList bars_of(const Stage& stage) {
     } else if (stage.game().episode().length > 0) {
       scores[static_cast<int>(stage.game().action()[choice])] = 1;
     }
-    // Values differ little, so their bars span just the range that they cover.
-    const auto [least, most] = std::ranges::minmax(scores);
-    for (const float score : scores) {
-      const double length = valued ? 0.15 + 0.85 * (score - least) / (most - least + 1e-9) : score;
-      const std::string figure = valued ? compact(score) : fixed(100.0 * score, 0) + "%";
-      bars.rows.push_back({"", insight ? figure : "", 0, length, score == most});
-    }
+    add_option_rows(bars, scores, insight);
   }
   return bars;
 }

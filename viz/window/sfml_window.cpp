@@ -2,6 +2,7 @@
 // so the two look the same, and antialiasing does not depend on the graphics driver.
 
 #include <SFML/Graphics.hpp>
+#include <algorithm>
 #include <cmath>
 #include <hone/core/error.hpp>
 #include <map>
@@ -100,6 +101,11 @@ class SfmlWindow final : public Window {
     const unsigned width = desktop.width < 1280 && desktop.width > 0 ? desktop.width : 1280;
     window_.create(full_screen_ ? desktop : sf::VideoMode(width, width * 9 / 16), "Hone",
                    full_screen_ ? sf::Style::Fullscreen : sf::Style::Default);
+    if (!full_screen_) {  // SFML 2.5 centres a window by the screen's width in both directions
+      const sf::Vector2i spare = sf::Vector2i(sf::Vector2u(desktop.width, desktop.height)) -
+                                 sf::Vector2i(window_.getSize());
+      window_.setPosition({std::max(spare.x / 2, 0), std::max(spare.y / 2, 0)});
+    }
     window_.setKeyRepeatEnabled(false);
     title_.clear();
     release_all();
@@ -129,6 +135,7 @@ std::unique_ptr<Window> open_window() {
     throw InputError("no display for a window: " + problem + "; record writes a file instead");
   }
   require_font();
+  sf::err().rdbuf(nullptr);  // it complains of missing vertical sync, which is not used
   return std::make_unique<SfmlWindow>();
 }
 
