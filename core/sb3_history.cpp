@@ -2,10 +2,10 @@
 // logger was on.
 
 #include <algorithm>
+#include <cmath>
 #include <hone/core/error.hpp>
 
 #include "core/history.hpp"
-#include "core/json.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -72,23 +72,38 @@ bool never_whole(std::string_view /*line*/) {
   return false;
 }
 
+// It is a JSON object behind a '#'. A spreadsheet takes that for cells and quotes them anew, so it
+// is read without regard to quotes.
+void read_monitor_header(const LogLine& line, double& start, History& history) {
+  std::string text(line.text);
+  std::erase_if(text, [](char letter) {
+    return std::string_view("\"#{}").find(letter) != std::string_view::npos;
+  });
+  for (const std::string_view entry : split(text, ',')) {
+    const std::size_t colon = entry.find(':');
+    const std::string_view key = trim(entry.substr(0, colon));
+    const std::string_view value = trim(entry.substr(colon + 1));
+    if (key == "t_start") {
+      const std::optional<double> time = parse_number(value);
+      if (!time) {
+        line.refuse("t_start is " + quote(value) + ", not a number");
+      }
+      start = *time;
+    } else if (key == "env_id" && value != "null" && value != "None") {
+      history.settings["env"] = value;
+    }
+  }
+}
+
 // Returns the time at which the monitor started.
 double read_monitor(const std::filesystem::path& file, History& history,
                     std::vector<MonitoredEpisode>& episodes) {
   double start = 0;
   CsvRows rows;
   const auto read = [&](const LogLine& line) {
-    if (line.text.starts_with("#{")) {
-      try {
-        const nlohmann::json header = parse_json(line.text.substr(1, line.text.rfind('}')));
-        start = header.at("t_start");
-        if (header.contains("env_id") && header["env_id"].is_string()) {
-          history.settings["env"] = header["env_id"];
-        }
-      } catch (const std::exception&) {
-        line.refuse("expected a JSON object with t_start");
-      }
-    } else if (!line.text.starts_with('#') && rows.read(line)) {
+    if (rows.names().empty() && (line.text.starts_with('#') || line.text.starts_with("\"#"))) {
+      read_monitor_header(line, start, history);
+    } else if (rows.read(line)) {
       episodes.push_back({start + rows.require("t"), rows.require("r"), rows.require("l")});
       if (episodes.back().length < 1) {
         line.refuse("an episode has at least one step");

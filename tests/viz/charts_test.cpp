@@ -77,8 +77,12 @@ TEST_F(Curves, SmoothingAveragesNeighbours) {
 TEST_F(Curves, MonitorFilesMergeByTime) {
   folder_.write("0.monitor.csv",
                 "#{\"t_start\": 100, \"env_id\": \"E\"}\r\nr,l,t\r\n10,5,1\r\n30,5,4\r\n99,9");
-  folder_.write("1.monitor.csv", "#{\"t_start\": 101, \"env_id\": null}\nr,l,t\n20,10,1\n");
+  folder_.write("1.monitor.csv", R"("#{""t_start"": 101"," ""env_id"": null}",)"
+                                 "\nr,l,t\n20,10,1\n");
   EXPECT_EQ(csv({.labels = {"old"}}), "old,5,10,10,10,1\nold,15,15,15,15,1\nold,20,20,20,20,1\n");
+  folder_.write("2.monitor.csv", "r,l,t\n#N/A,1,1\n");
+  EXPECT_THAT([&] { chart(); }, fails_with("2.monitor.csv, line 2: 'r' is '#N/A'"));
+  std::filesystem::remove(folder_ / "2.monitor.csv");
   folder_.write("progress.csv", "time/total_timesteps,train/loss\n10,\n20,0.5\n");
   EXPECT_EQ(csv({.metric = "train/loss", .labels = {"old"}}), "old,20,0.5,0.5,0.5,1\n");
 }
