@@ -20,7 +20,7 @@ RUNS = [
     "qtable frozenlake --set double_q=true --set log_every=170",
 ]
 # Long enough to be caught in the act.
-LONG = "train dqn lunarlander --no-preset --steps 40000 --set final_eval_episodes=1"
+LONG = "train dqn lunarlander --no-preset --steps 80000 --set final_eval_episodes=1"
 
 
 def record(hone, run):

@@ -85,6 +85,7 @@ def test_play_drives_the_car(hone, screen):
 def test_a_watched_run_outlives_its_window_and_gives_the_same_policy(hone, run, screen):
     command = "train ppo CartPole --steps 4000 --watch"
     process = screen.open(f"{command} --out closed --pace 1")
+    hone.wait_for((hone.folder / "closed/checkpoint.safetensors").exists)
     assert len(hone.lines("closed/metrics.jsonl")) == 0  # held back by its pace
     screen.press("Escape")
     assert process.wait(60) == 0
