@@ -11,7 +11,7 @@ namespace {
 TEST(Adam, AgreesWithLibTorchsOwnOnBothBackends) {
   for (const Backend backend : {Backend::fused, Backend::torch}) {
     Rng rng;
-    Tensor theirs = normal_matrix(3, 7, rng);
+    const Tensor theirs = normal_matrix(3, 7, rng);
     torch::optim::Adam reference({theirs}, torch::optim::AdamOptions(0.01));
     Parameters ours(ParameterLayout().add("w", {3, 7}), engine_of(backend));
     ours.modify("w").copy_(theirs);
