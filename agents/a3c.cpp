@@ -166,7 +166,7 @@ void A3c::archive(const Archive& archive) {
 
 void A3c::init_from(const TensorFile& saved) {
   for (Worker& worker : workers_) {
-    worker.collector.adopt(saved, *policy(), shared_);
+    worker.collector.adopt(saved, shared_);
   }
 }
 

@@ -2,8 +2,11 @@
 #include <hone/core/error.hpp>
 
 #include "agents/a3c.hpp"
+#include "agents/alphazero.hpp"
 #include "agents/ddpg.hpp"
 #include "agents/dqn.hpp"
+#include "agents/nn/network_policy.hpp"
+#include "agents/pool_play.hpp"
 #include "agents/ppo.hpp"
 #include "agents/qtable.hpp"
 #include "agents/sac.hpp"
@@ -14,7 +17,7 @@ namespace {
 
 template <class T, class Options>
 std::unique_ptr<AgentFactory> agent_factory(Options defaults) {
-  return std::make_unique<AgentFactoryWith<T, Options>>(std::move(defaults));
+  return with_pool_play(std::make_unique<AgentFactoryWith<T, Options>>(std::move(defaults)));
 }
 
 struct Preset {
@@ -46,6 +49,10 @@ const std::vector<AgentEntry>& builtin_agents() {
        [] { return agent_factory<Ddpg>(DdpgSettings()); }},
       {"td3", "Twin delayed DDPG", "td3", [] { return agent_factory<Ddpg>(DdpgSettings::td3()); }},
       {"sac", "Soft actor-critic", "sac", [] { return agent_factory<Sac>(SacSettings()); }},
+      {"alphazero", "Self-play with tree search, for board games", "alphazero",
+       []() -> std::unique_ptr<AgentFactory> {
+         return std::make_unique<AgentFactoryWith<AlphaZero, AlphaZeroSettings>>();
+       }},
   };
   return agents;
 }
@@ -72,7 +79,7 @@ std::string_view find_preset(const AgentEntry& agent, std::string_view env_id) {
 }
 
 std::unique_ptr<Policy> load_policy(const std::filesystem::path& path, const Compute& compute) {
-  return read_policy(TensorFile::read(path), start_engine(compute));
+  return read_policy(TensorFile::read(path), compute);
 }
 
 }  // namespace hone

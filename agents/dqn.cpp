@@ -35,7 +35,7 @@ Dqn::Dqn(const DqnSettings& settings, const EnvFactory& env, std::uint64_t seed,
          settings.optimizer, start_engine(compute), "the Q-network"),
       temporal_difference_(q_.parameters.engine()) {
   settings.optimizer.validate(DqnSettings().optimizer);
-  q_.require_room(settings.replay.batch_size);
+  require_room(q_.specs, settings.replay.batch_size);
   Rng rng(derive_seed(seed, {Purpose::weights}));
   q_.initialize(rng);
 }
@@ -94,12 +94,15 @@ void Dqn::learn(const Batch& batch, Progress& progress) {
   ++progress.updates;
 }
 
+PolicySpec Dqn::description() const {
+  return {.action = action_space_,
+          .rule = ActionRule::greedy,
+          .actor = q_.specs[0],
+          .gamma = settings_.replay.gamma};
+}
+
 std::unique_ptr<Policy> Dqn::policy() const {
-  return make_policy({.action = action_space_,
-                      .rule = ActionRule::greedy,
-                      .actor = q_.specs[0],
-                      .gamma = settings_.replay.gamma},
-                     collector_.encoder(), {&q_.parameters});
+  return make_policy(description(), collector_.encoder(), {&q_.parameters});
 }
 
 void Dqn::archive(const Archive& archive) {
@@ -108,7 +111,7 @@ void Dqn::archive(const Archive& archive) {
 }
 
 void Dqn::init_from(const TensorFile& saved) {
-  adopt_policy(saved, *policy(), collector_.encoder(), {&q_.parameters, &q_.target_parameters});
+  adopt_policy(saved, description(), collector_.encoder(), {&q_.parameters, &q_.target_parameters});
 }
 
 }  // namespace hone

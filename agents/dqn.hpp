@@ -7,6 +7,7 @@
 #include "agents/buffers/replay_collector.hpp"
 #include "agents/exploration.hpp"
 #include "agents/losses/temporal_difference.hpp"
+#include "agents/nn/policy_spec.hpp"
 #include "agents/nn/trainable.hpp"
 
 namespace hone {
@@ -40,6 +41,7 @@ class Dqn final : public Agent {
   Trainable& q() { return q_; }
 
  private:
+  PolicySpec description() const;
   void choose(double epsilon, std::span<float> actions);
 
   DqnSettings settings_;

@@ -100,7 +100,7 @@ void Ppo::archive(const Archive& archive) {
 }
 
 void Ppo::init_from(const TensorFile& saved) {
-  collector_.adopt(saved, *policy(), model_);
+  collector_.adopt(saved, model_);
 }
 
 }  // namespace hone

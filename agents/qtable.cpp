@@ -127,7 +127,7 @@ void QTable::init_from(const TensorFile& saved) {
   const NetworkSpec network = table_network(states_, actions_);
   Parameters parameters(ParameterLayout().add(network), Engine());
   ObservationEncoder encoder(states_, {});
-  adopt_policy(saved, *policy(), encoder, {&parameters});
+  adopt_policy(saved, {actions_, ActionRule::greedy, network}, encoder, {&parameters});
   const Tensor by_state = parameters.value(network.layers()[0].weight()).t().contiguous();
   for (std::vector<float>& table : tables_) {
     std::ranges::copy(elements(by_state), table.begin());

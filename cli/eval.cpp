@@ -1,9 +1,10 @@
-#include <hone/core/evaluate.hpp>
+#include <hone/core/error.hpp>
 #include <iostream>
 
 #include "cli/commands.hpp"
-#include "cli/subject.hpp"
-#include "cli/training.hpp"
+#include "cli/position_report.hpp"
+#include "cli/score.hpp"
+#include "core/games/match.hpp"
 
 namespace hone {
 namespace {
@@ -13,20 +14,34 @@ class EvalCommand final : public Command {
   void declare(Flags& flags) override {
     subject_.declare(flags, false);
     flags.count("--episodes", episodes_, 1, 10'000'000, "Episodes to play; 100 unless given");
+    flags.text("--positions", "FILE", positions_, "In a game: judge its moves in these positions");
     flags.toggle("--json", json_, "Print the result as one JSON object");
   }
 
   int run() override {
-    const Subject subject = subject_.load_run();
-    const Evaluation score = evaluate(*subject.policy, *subject.env,
-                                      {.episodes = static_cast<int>(episodes_.value_or(100)),
-                                       .seed = subject.seed,
-                                       .stochastic = subject.stochastic,
-                                       .threads = subject_.compute.resolve().threads});
+    if (!positions_.empty() && (episodes_ || !subject_.opponent.who.empty())) {
+      throw InputError("--positions does not combine with --episodes or --opponent");
+    }
+    const Subject subject = subject_.load_player();
+    const int threads = subject_.compute.resolve().threads;
+    if (!positions_.empty()) {
+      const PositionReport report = report_on_positions(subject, positions_, threads);
+      std::cout << (json_ ? json_text(report.json) + '\n' : report.text);
+      return 0;
+    }
+    const EvalOptions options{.episodes = static_cast<int>(episodes_.value_or(100)),
+                              .seed = subject.seed,
+                              .stochastic = subject.stochastic,
+                              .threads = threads};
+    const GameFactory* game = as_game(*subject.env);
+    const Evaluation score =
+        game != nullptr ? play_match(*subject.game_player(), subject.opponent, *game, options)
+                        : evaluate(*subject.policy, *subject.env, options);
     if (json_) {
-      std::cout << json_text(to_json(score)) << '\n';
+      std::cout << json_text(score_json(score, subject.opponent)) << '\n';
     } else {
-      std::cout << subject.env_id << ", " << subject.player << ": " << score_text(score) << '\n';
+      std::cout << subject.env_id << ", " << subject.player << ": "
+                << score_text(score, subject.opponent) << '\n';
     }
     return 0;
   }
@@ -34,6 +49,7 @@ class EvalCommand final : public Command {
  private:
   SubjectFlags subject_;
   std::optional<std::int64_t> episodes_;
+  std::string positions_;
   bool json_ = false;
 };
 

@@ -19,7 +19,7 @@ class ListCommand final : public Command {
     std::string report = "Agents\n";
     for (const AgentEntry& agent : builtin_agents()) {
       result["agents"].push_back({{"name", agent.name}, {"summary", agent.summary}});
-      report += concat("  ", std::left, std::setw(8), agent.name, agent.summary, "\n");
+      report += concat("  ", std::left, std::setw(11), agent.name, agent.summary, "\n");
     }
     report += "\nEnvironments, with the agents that have a preset for them\n";
     for (const EnvEntry& env : builtin_envs()) {

@@ -38,6 +38,26 @@ Compute ComputeFlags::resolve(Backend otherwise) const {
   return compute;
 }
 
+void PolicyFlags::declare(Flags& flags) {
+  flags.toggle("--best", best, "The policy that evaluated best, in place of the latest");
+  flags.count("--at", at, 0, unbounded, "The snapshot nearest to this step");
+}
+
+PolicyFlags::Choice PolicyFlags::choose(const RunFolder& folder) const {
+  if (best && at) {
+    throw InputError("--best does not combine with --at");
+  }
+  if (at) {
+    const std::int64_t step = folder.nearest_snapshot(*at);
+    return {folder.snapshot(step), "policy at step " + with_commas(step)};
+  }
+  if (best && !std::filesystem::exists(folder.best())) {
+    throw InputError(quote(folder.path().string()) +
+                     " has no best policy, as it has not been evaluated in training (eval_every)");
+  }
+  return best ? Choice{folder.best(), "best policy"} : Choice{folder.policy(), "latest policy"};
+}
+
 std::vector<Assignment> parse_sets(const std::vector<std::string>& sets) {
   std::vector<Assignment> assignments;
   assignments.reserve(sets.size());

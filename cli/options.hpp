@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "cli/flags.hpp"
+#include "core/run_folder.hpp"
 #include "viz/paint/layers.hpp"
 
 namespace hone {
@@ -24,6 +25,20 @@ struct ComputeFlags {
   void declare(Flags& flags);
   // With `otherwise` as the backend where the flag is not given.
   Compute resolve(Backend otherwise = Backend::automatic) const;
+};
+
+// Which of a run's policies.
+struct PolicyFlags {
+  bool best = false;
+  std::optional<std::int64_t> at;
+
+  void declare(Flags& flags);
+
+  struct Choice {
+    std::filesystem::path path;
+    std::string name;  // such as "best policy"
+  };
+  Choice choose(const RunFolder& folder) const;
 };
 
 std::vector<Assignment> parse_sets(const std::vector<std::string>& sets);

@@ -37,12 +37,14 @@ void ProgressBar::print() {
   // Time left is by the clock, so it allows for evaluation and for --pace.
   const double left =
       (1 - done) * static_cast<double>(status_.budget) * since_start_.seconds() / new_steps;
-  const std::string text = concat(
-      fixed(std::floor(100 * done), 0), "%  ", with_commas(status_.steps), " steps  return ",
-      status_.mean_return ? fixed(*status_.mean_return, std::abs(*status_.mean_return) < 10 ? 2 : 1)
-                          : "-",
-      "  ", with_commas(std::llround(steps / status_.train_seconds)), " steps/s  ",
-      duration_text(left), " left");
+  // Search plays no episodes of its own, so its evaluations stand in.
+  const std::optional<double> score =
+      status_.mean_return ? status_.mean_return : status_.eval_return;
+  const std::string text =
+      concat(fixed(std::floor(100 * done), 0), "%  ", with_commas(status_.steps), " steps  return ",
+             score ? fixed(*score, std::abs(*score) < 10 ? 2 : 1) : "-", "  ",
+             with_commas(std::llround(steps / status_.train_seconds)), " steps/s  ",
+             duration_text(left), " left");
   std::string line;
   if (columns_ > 0) {
     constexpr int text_room = 70;

@@ -24,7 +24,7 @@ class RecordCommand final : public Command {
   int run() override {
     const RecordOptions options{static_cast<int>(episodes_.value_or(1)), steps_, parse_size(size_),
                                 speed_.value_or(1), !no_panel_};
-    Subject subject = subject_.load_run_or_env();
+    Subject subject = subject_.load_player_or_env();
     Stage stage = subject.stage();
     const int frames = record(stage, output_, options);
     std::cout << (json_ ? json_text({{"file", output_}, {"frames", frames}}) : "Wrote " + output_)

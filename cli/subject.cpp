@@ -3,31 +3,21 @@
 #include <hone/core/error.hpp>
 
 #include "cli/experiment.hpp"
+#include "cli/score.hpp"
 #include "core/config.hpp"
+#include "core/games/game_factory.hpp"
 #include "core/playthrough.hpp"
 #include "core/text.hpp"
 
 namespace hone {
+namespace {
 
-void PolicyFlags::declare(Flags& flags) {
-  flags.toggle("--best", best, "The policy that evaluated best, in place of the latest");
-  flags.count("--at", at, 0, unbounded, "The snapshot nearest to this step");
+bool holds_run(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(RunFolder(path).config(), ignored);
 }
 
-PolicyFlags::Choice PolicyFlags::choose(const RunFolder& folder) const {
-  if (best && at) {
-    throw InputError("--best does not combine with --at");
-  }
-  if (at) {
-    const std::int64_t step = folder.nearest_snapshot(*at);
-    return {folder.snapshot(step), "policy at step " + with_commas(step)};
-  }
-  if (best && !std::filesystem::exists(folder.best())) {
-    throw InputError(quote(folder.path().string()) +
-                     " has no best policy, as it has not been evaluated in training (eval_every)");
-  }
-  return best ? Choice{folder.best(), "best policy"} : Choice{folder.policy(), "latest policy"};
-}
+}  // namespace
 
 void EnvFlags::declare(Flags& flags) {
   flags.text("ENV", "", name, "As in `hone list`");
@@ -37,17 +27,27 @@ void EnvFlags::declare(Flags& flags) {
 
 std::pair<std::string, std::unique_ptr<EnvFactory>> EnvFlags::load() const {
   const EnvEntry& entry = find_env(name);
-  return {std::string(entry.id), configure_env(entry, parse_sets(sets))};
+  std::unique_ptr<EnvFactory> env = configure_env(entry, parse_sets(sets));
+  allow_run_players(*env, entry.id, {});
+  return {std::string(entry.id), std::move(env)};
+}
+
+std::unique_ptr<Player> Subject::game_player() const {
+  const GameFactory& game = *as_game(*env);
+  return policy ? policy_player(game.start()->spec(), policy->clone(), stochastic)
+                : game.player(player);
 }
 
 void SubjectFlags::declare(Flags& flags, bool takes_env) {
   flags.text("RUN", "", name,
-             takes_env ? "A run folder, or an environment for random actions" : "A run folder");
+             takes_env ? "A run folder, an environment for random actions, or a player with --env"
+                       : "A run folder, or a game's player such as mcts:1000 with --env");
   policy.declare(flags);
   flags.toggle("--stochastic", stochastic, "Sample actions in place of taking the best");
   flags.count("--seed", seed, 0, unbounded, "Picks the episodes; the run's own unless given");
   flags.text("--env", "ENV", env, "Another environment with the same spaces");
   flags.texts("--set", "env.KEY=VALUE", sets, "Change an option of the environment");
+  opponent.declare(flags, "the first of env.eval_opponents");
   compute.declare(flags);
 }
 
@@ -76,27 +76,58 @@ Subject SubjectFlags::load_run() const {
                   config.agent + ", " + choice.name,
                   static_cast<std::uint64_t>(seed.value_or(run_seed)),
                   stochastic};
+  seat_opponent(subject);
   require_fit(*subject.policy, subject.env->spec());
   return subject;
 }
 
-Subject SubjectFlags::load_run_or_env() const {
-  std::error_code ignored;
-  const bool is_run = std::filesystem::exists(RunFolder(name).config(), ignored);
-  const bool is_path =
-      name.find('/') != std::string::npos || std::filesystem::exists(name, ignored);
-  if (is_run || (is_path && lookup_env(name) == nullptr)) {
+Subject SubjectFlags::load_without_run(const std::string& env_name,
+                                       const std::string& player) const {
+  auto [id, factory] = EnvFlags{env_name, sets}.load();
+  if (policy.best || policy.at || !compute.backend.empty() || compute.device != "cpu") {
+    throw InputError("--best, --at, --backend and --device need a run folder, not " + quote(name));
+  }
+  const bool is_game = as_game(*factory) != nullptr;
+  Subject subject{std::move(id), std::move(factory), nullptr, is_game ? player : "random actions",
+                  static_cast<std::uint64_t>(seed.value_or(0))};
+  seat_opponent(subject);
+  return subject;
+}
+
+void SubjectFlags::seat_opponent(Subject& subject) const {
+  allow_run_players(*subject.env, subject.env_id, {compute.resolve(), {}, opponent.simulations});
+  auto* searching = dynamic_cast<SearchingPolicy*>(subject.policy.get());
+  opponent.check(*subject.env, subject.env_id, searching != nullptr);
+  subject.opponent = opponent.who.empty() ? usual_opponent(*subject.env) : opponent.who;
+  if (searching != nullptr) {
+    searching->set_simulations(
+        static_cast<int>(opponent.simulations.value_or(searching->simulations())));
+    subject.player += concat(", ", searching->simulations(), " simulations");
+  }
+}
+
+Subject SubjectFlags::load_player() const {
+  if (holds_run(name) || !GameFactory::is_built_in(name)) {
     return load_run();
   }
-  auto [id, factory] = EnvFlags{name, sets}.load();
-  if (policy.best || policy.at || !env.empty() || !compute.backend.empty() ||
-      compute.device != "cpu") {
-    throw InputError(
-        "--best, --at, --env, --backend and --device need a run folder, not the environment " +
-        quote(name));
+  if (env.empty() || as_game(*find_env(env).factory()) == nullptr) {
+    throw InputError(concat("the player ", quote(name), " needs --env with a board game"));
   }
-  return {std::move(id), std::move(factory), nullptr, "random actions",
-          static_cast<std::uint64_t>(seed.value_or(0))};
+  return load_without_run(env, name);
+}
+
+Subject SubjectFlags::load_player_or_env() const {
+  std::error_code ignored;
+  const bool is_path =
+      name.find('/') != std::string::npos || std::filesystem::exists(name, ignored);
+  if (holds_run(name) || GameFactory::is_built_in(name) ||
+      (is_path && lookup_env(name) == nullptr)) {
+    return load_player();
+  }
+  if (!env.empty()) {
+    throw InputError("--env needs a run folder, not the environment " + quote(name));
+  }
+  return load_without_run(name, "random");
 }
 
 }  // namespace hone

@@ -4,25 +4,10 @@
 
 #include <hone/core/policy.hpp>
 
-#include "cli/options.hpp"
-#include "core/run_folder.hpp"
+#include "cli/players.hpp"
 #include "viz/stage/stage.hpp"
 
 namespace hone {
-
-// Which of a run's policies.
-struct PolicyFlags {
-  bool best = false;
-  std::optional<std::int64_t> at;
-
-  void declare(Flags& flags);
-
-  struct Choice {
-    std::filesystem::path path;
-    std::string name;  // such as "best policy"
-  };
-  Choice choose(const RunFolder& folder) const;
-};
 
 // An environment alone.
 struct EnvFlags {
@@ -43,7 +28,11 @@ struct Subject {
   std::string player;
   std::uint64_t seed = 0;
   bool stochastic = false;
+  // In a game, as `GameFactory::player` takes it. Otherwise empty.
+  std::string opponent;
 
+  // In a game: the policy, or without one the built-in player that `player` names.
+  std::unique_ptr<Player> game_player() const;
   // Takes the policy. The subject must outlive the stage.
   Stage stage() { return {*env, std::move(policy), {env_id, player}, seed, stochastic}; }
 };
@@ -55,11 +44,19 @@ struct SubjectFlags {
   std::vector<std::string> sets;
   std::optional<std::int64_t> seed;
   bool stochastic = false;
+  OpponentFlags opponent;
   ComputeFlags compute;
 
   void declare(Flags& flags, bool takes_env);
+  // A run, or a built-in player of the game that `env` names.
+  Subject load_player() const;
+  // The same, or an environment for random actions.
+  Subject load_player_or_env() const;
+
+ private:
   Subject load_run() const;
-  Subject load_run_or_env() const;
+  Subject load_without_run(const std::string& env_name, const std::string& player) const;
+  void seat_opponent(Subject& subject) const;
 };
 
 }  // namespace hone

@@ -6,8 +6,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/live_view.hpp"
+#include "cli/players.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/score.hpp"
 #include "core/config.hpp"
+#include "core/games/game_factory.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -49,7 +52,11 @@ class Training {
     if (!flags_.compute.threads) {
       compute_.torch_threads = experiment_.torch_threads;
     }
+    allow_run_players(*experiment_.env, experiment_.env_entry.id, {compute_});
     try {
+      if (const GameFactory* game = as_game(*experiment_.env)) {
+        game->check_eval_opponents();
+      }
       agent_ = experiment_.agent->make(*experiment_.env, seed(), compute_);
     } catch (const InputError& error) {
       throw InputError(concat(pairing(), ": ", error.what()));
@@ -97,6 +104,7 @@ class Training {
     if (signal != 0) {
       score.reset();
     }
+    const std::string opponent = usual_opponent(*experiment_.env);
     const Json result{{"run", folder.path().string()},
                       {"agent", experiment_.agent_entry.name},
                       {"env", experiment_.env_entry.id},
@@ -105,7 +113,7 @@ class Training {
                       {"steps", status.steps},
                       {"updates", status.updates},
                       {"train_seconds", status.train_seconds},
-                      {"eval", score ? to_json(*score) : Json()}};
+                      {"eval", score ? score_json(*score, opponent) : Json()}};
     const bool finished = status.steps >= status.budget && score;
     if (finished) {
       os::replace_file(folder.result(), json_text(result, 2) + '\n');
@@ -114,7 +122,7 @@ class Training {
     std::ostream& out = flags_.json ? std::cerr : std::cout;
     out << (finished ? "Trained for " : "Saved after ") << with_commas(status.steps) << " steps in "
         << duration_text(status.train_seconds) << ".\n"
-        << (score ? "Score: " + score_text(*score) + '\n' : "")
+        << (score ? "Score: " + score_text(*score, opponent) + '\n' : "")
         << "Next: " << shell_word(program_name()) << (finished ? " watch " : " resume ")
         << shell_word(folder.path().string()) << '\n';
     if (flags_.json) {
@@ -148,19 +156,6 @@ int train(Experiment& experiment, const TrainingFlags& flags, const TrainingStar
   os::catch_stop_signals();
   const HeldFolder held = start.hold_folder();
   return training.run(held.folder);
-}
-
-Json to_json(const Evaluation& evaluation) {
-  return {{"episodes", evaluation.episodes.size()},
-          {"mean", evaluation.mean()},
-          {"std", evaluation.deviation()}};
-}
-
-std::string score_text(const Evaluation& evaluation) {
-  const int decimals = std::abs(evaluation.mean()) < 10 ? 2 : 1;
-  return concat(fixed(evaluation.mean(), decimals), " ± ", fixed(evaluation.deviation(), decimals),
-                " over ", evaluation.episodes.size(),
-                evaluation.episodes.size() == 1 ? " episode" : " episodes");
 }
 
 }  // namespace hone

@@ -6,11 +6,8 @@
 
 #include "cli/experiment.hpp"
 #include "cli/options.hpp"
-#include "core/json.hpp"
 
 namespace hone {
-
-struct Evaluation;
 
 struct TrainingFlags {
   std::optional<std::int64_t> steps;
@@ -37,9 +34,5 @@ struct TrainingStart {
 
 // Trains, scores the result and reports it. Returns the exit status.
 int train(Experiment& experiment, const TrainingFlags& flags, const TrainingStart& start);
-
-Json to_json(const Evaluation& evaluation);
-// Such as "241.3 ± 22.0 over 100 episodes".
-std::string score_text(const Evaluation& evaluation);
 
 }  // namespace hone

@@ -10,7 +10,7 @@ class WatchCommand final : public Command {
   void declare(Flags& flags) override { subject_.declare(flags, true); }
 
   int run() override {
-    Subject subject = subject_.load_run_or_env();
+    Subject subject = subject_.load_player_or_env();
     Stage stage = subject.stage();
     Viewer(*open_window(), stage, {}).run();
     return 0;

@@ -8,8 +8,10 @@ namespace hone {
 void EnvFactory::declare(Settings& settings) {
   settings.set_prefix("env.");
   declare_options(settings);
-  settings.add("max_episode_steps", max_episode_steps_, "Time limit; 0 keeps the task's own")
-      .at_least(0);
+  if (takes_time_limit()) {
+    settings.add("max_episode_steps", max_episode_steps_, "Time limit; 0 keeps the task's own")
+        .at_least(0);
+  }
   settings.set_prefix("");
 }
 

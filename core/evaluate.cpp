@@ -1,6 +1,7 @@
 #include <cmath>
 #include <hone/core/evaluate.hpp>
 
+#include "core/games/match.hpp"
 #include "core/os.hpp"
 #include "core/playthrough.hpp"
 #include "core/statistics.hpp"
@@ -45,6 +46,10 @@ double Evaluation::mean_length() const {
 Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptions& options) {
   const EnvSpec& spec = env.spec();
   require_fit(policy, spec);
+  if (const GameFactory* game = as_game(env)) {
+    return play_match(*policy_player(game->start()->spec(), policy.clone(), options.stochastic),
+                      game->eval_opponents()[0], *game, options);
+  }
   const bool shareable = spec.thread_safe && !spec.single_instance;
   const int threads = shareable ? os::thread_count(options.threads) : 1;
   ThreadPool pool(std::clamp(options.episodes, 1, threads));

@@ -7,6 +7,7 @@
 
 #include "core/finite.hpp"
 #include "core/hash.hpp"
+#include "core/ragged.hpp"
 #include "core/rows.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
@@ -88,27 +89,28 @@ class LocalVecEnv final : public VecEnv {
   void archive(const Archive& archive) override {
     std::vector<std::uint64_t> episodes;
     std::vector<std::uint64_t> fingerprints;
-    std::vector<std::uint64_t> ends;  // of each row's part of `actions`
-    std::vector<float> actions;
+    std::vector<std::vector<float>> actions;
+    std::vector<std::vector<float>> notes;
     for (int row = 0; row < size(); ++row) {
       episodes.push_back(slots_[row].episode_number);
       fingerprints.push_back(fingerprint_of(row));
-      actions.insert(actions.end(), slots_[row].actions.begin(), slots_[row].actions.end());
-      ends.push_back(actions.size());
+      actions.push_back(slots_[row].actions);
+      notes.push_back(noted(row) != nullptr ? noted(row)->notes() : std::vector<float>());
     }
     archive.array<std::uint64_t>("episodes", episodes);
     archive.array<std::uint64_t>("fingerprints", fingerprints);
-    archive.array<std::uint64_t>("ends", ends);
-    archive.vector("actions", actions);
+    archive_ragged(archive.part("actions"), actions);
+    archive_ragged(archive.part("notes"), notes);
     if (!archive.is_loading()) {
       return;
     }
-    archive.require(std::ranges::is_sorted(ends) && ends.back() == actions.size(), "ends");
     int restarted = 0;
     for (int row = 0; row < size(); ++row) {
-      const auto taken = std::span(actions).first(ends[row]).subspan(row == 0 ? 0 : ends[row - 1]);
       slots_[row].episode_number = episodes[row];
-      if (!replay(row, taken, fingerprints[row])) {
+      if (noted(row) != nullptr) {
+        noted(row)->expect(notes[row]);
+      }
+      if (!replay(row, actions[row], fingerprints[row])) {
         ++slots_[row].episode_number;
         start_episode(row);
         ++restarted;
@@ -130,6 +132,7 @@ class LocalVecEnv final : public VecEnv {
     std::vector<float> actions;  // of the running episode
   };
 
+  NotedEnv* noted(int row) { return dynamic_cast<NotedEnv*>(slots_[row].env.get()); }
   std::span<float> obs_of(int row) { return row_of(current_.obs, row, spec_.observation.size()); }
 
   void start_episode(int row) {
@@ -149,16 +152,15 @@ class LocalVecEnv final : public VecEnv {
     if (slot.running.length < longest_replay) {
       slot.actions.insert(slot.actions.end(), action.begin(), action.end());
     }
-    const StepResult result = slot.env->step(Action(action), obs_of(row));
-    slot.running.total_reward += result.reward;
-    const bool out_of_time = ++slot.running.length == spec_.max_episode_steps;
-    const bool truncated = !result.terminated && (result.truncated || out_of_time);
+    const StepResult result = slot.env->step(Action(action), obs_of(row))
+                                  .limited(slot.running.length + 1 == spec_.max_episode_steps);
+    slot.running = {slot.running.total_reward + result.reward, slot.running.length + 1};
     current_.rewards[row] = static_cast<float>(result.reward);
     current_.terminated[row] = result.terminated ? 1 : 0;
-    current_.truncated[row] = truncated ? 1 : 0;
+    current_.truncated[row] = result.truncated ? 1 : 0;
     check_finite(row, current_.rewards[row]);
     if (!result.terminated) {
-      read_mask(row, truncated ? current_.final_masks : current_.masks);
+      read_mask(row, result.truncated ? current_.final_masks : current_.masks);
     }
     if (current_.ended(row)) {
       std::ranges::copy(obs_of(row),

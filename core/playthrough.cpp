@@ -3,6 +3,7 @@
 #include <hone/core/error.hpp>
 
 #include "core/finite.hpp"
+#include "core/games/game_env.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -14,6 +15,9 @@ Playthrough::Playthrough(const EnvFactory& factory)
       mask_(factory.spec().masked ? factory.spec().action.options() : 0),
       action_(factory.spec().action.size()) {
   env_ = factory.make();  // after `spec`, whose own instance is gone by now
+  if (const auto* game_env = dynamic_cast<const GameEnv*>(env_.get())) {
+    game_ = &game_env->game();
+  }
 }
 
 void Playthrough::start(std::uint64_t seed, int state_size) {
@@ -40,16 +44,15 @@ StepResult Playthrough::step(std::span<const float> action) {
   if (action.data() != action_.data()) {
     std::ranges::copy(action, action_.begin());
   }
-  StepResult result = env_->step(Action(action_), obs_);
+  const StepResult result =
+      env_->step(Action(action_), obs_).limited(++episode_.length == max_steps_);
   episode_.total_reward += result.reward;
-  const bool out_of_time = ++episode_.length == max_steps_;
   if (!std::isfinite(result.reward) || !all_finite(obs_)) {
     throw NumericError(
         concat("the environment gave an observation or a reward that is NaN or "
                "infinite, at step ",
                episode_.length, " of an episode"));
   }
-  result.truncated = !result.terminated && (result.truncated || out_of_time);
   ended_ = result.terminated || result.truncated;
   if (!mask_.empty() && !ended_) {
     env_->legal_actions(mask_);
@@ -57,20 +60,19 @@ StepResult Playthrough::step(std::span<const float> action) {
   return result;
 }
 
-void require_fit(const Policy& policy, const EnvSpec& spec) {
-  const Space& seen = policy.observation_space();
+void require_fit(const EnvSpec& made_for, const EnvSpec& spec) {
+  const Space& seen = made_for.observation;
   // The bounds of observations may move with an environment's options, and a policy never reads
   // them.
   const bool same_observations = seen.kind() == spec.observation.kind() &&
                                  seen.shape() == spec.observation.shape() &&
                                  seen.counts() == spec.observation.counts();
-  if (!same_observations || policy.action_space() != spec.action) {
+  if (!same_observations || made_for.action != spec.action) {
     const bool only_bounds =
-        same_observations && policy.action_space().describe() == spec.action.describe();
-    throw InputError(concat("the policy maps ", seen.describe(), " to ",
-                            policy.action_space().describe(), ", but the environment has ",
-                            spec.observation.describe(), " and ", spec.action.describe(),
-                            only_bounds ? " with other bounds" : ""));
+        same_observations && made_for.action.describe() == spec.action.describe();
+    throw InputError(concat("the policy maps ", seen.describe(), " to ", made_for.action.describe(),
+                            ", but the environment has ", spec.observation.describe(), " and ",
+                            spec.action.describe(), only_bounds ? " with other bounds" : ""));
   }
 }
 

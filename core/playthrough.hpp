@@ -20,7 +20,7 @@ class Playthrough {
   StepResult step(std::span<const float> action);
   StepResult step_at_random(Rng& rng);
 
-  Situation situation() { return {obs_, mask_, state_}; }
+  Situation situation() { return {obs_, mask_, state_, game_}; }
   std::span<const float> obs() const { return obs_; }
   const Episode& episode() const { return episode_; }
   bool ended() const { return ended_; }
@@ -30,6 +30,7 @@ class Playthrough {
 
  private:
   std::unique_ptr<Env> env_;
+  const Game* game_ = nullptr;
   Space action_space_;
   int max_steps_;
   std::vector<float> obs_;
@@ -40,7 +41,10 @@ class Playthrough {
   bool ended_ = true;
 };
 
-// Throws InputError unless `policy` was made for spaces like those of `spec`.
-void require_fit(const Policy& policy, const EnvSpec& spec);
+// Throws InputError unless a policy that was made for the spaces of `made_for` can act in `spec`.
+void require_fit(const EnvSpec& made_for, const EnvSpec& spec);
+inline void require_fit(const Policy& policy, const EnvSpec& spec) {
+  require_fit({policy.observation_space(), policy.action_space()}, spec);
+}
 
 }  // namespace hone

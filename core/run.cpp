@@ -5,6 +5,7 @@
 #include <hone/core/evaluate.hpp>
 #include <numeric>
 
+#include "core/games/match.hpp"
 #include "core/hash.hpp"
 #include "core/run_log.hpp"
 #include "core/stopwatch.hpp"
@@ -216,11 +217,15 @@ class RunLoop {
   }
 
   void validate(const Policy& policy) {
-    const Evaluation evaluation = evaluate(policy, env_,
-                                           {.episodes = settings_.eval_episodes,
-                                            .seed = static_cast<std::uint64_t>(settings_.seed),
-                                            .purpose = Purpose::validation,
-                                            .threads = plan_.threads});
+    const EvalOptions options{.episodes = settings_.eval_episodes,
+                              .seed = static_cast<std::uint64_t>(settings_.seed),
+                              .purpose = Purpose::validation,
+                              .threads = plan_.threads};
+    const Evaluation evaluation = evaluate(policy, env_, options);
+    status_.eval_return = evaluation.mean();
+    if (const GameFactory* game = as_game(env_)) {
+      log_strength(policy, *game, options, evaluation);
+    }
     log_.add_evaluation(progress_.steps, evaluation);
     Metrics& metrics = progress_.metrics;
     metrics.set("eval/mean_reward", evaluation.mean());
@@ -237,6 +242,18 @@ class RunLoop {
       save_policy(policy, folder_.best());
       const os::MappedFile saved = os::map_file(folder_.best());
       best_file_.assign(saved.bytes.begin(), saved.bytes.end());
+    }
+  }
+
+  // `first` is the match against the first opponent.
+  void log_strength(const Policy& policy, const GameFactory& game, const EvalOptions& options,
+                    const Evaluation& first) {
+    const std::unique_ptr<Player> player =
+        policy_player(game.start()->spec(), policy.clone(), false);
+    const std::vector<std::string> opponents = game.eval_opponents();
+    for (std::size_t i = 0; i < opponents.size(); ++i) {
+      const Tally tally(i == 0 ? first : play_match(*player, opponents[i], game, options));
+      progress_.metrics.set("eval/score_vs_" + opponents[i], tally.score());
     }
   }
 

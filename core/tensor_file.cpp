@@ -188,8 +188,33 @@ const std::string& TensorFile::text(const std::string& key) const {
   return found->second;
 }
 
+void TensorFile::nest(const std::string& prefix, const TensorFile& inner) {
+  for (const auto& [name, array] : inner.arrays_) {
+    arrays_[prefix + name] = array;
+  }
+  for (const auto& [key, text] : inner.texts_) {
+    texts_[prefix + key] = text;
+  }
+}
+
+TensorFile TensorFile::nested(const std::string& prefix) const {
+  TensorFile inner;
+  inner.source_ = source_;
+  for (const auto& [name, array] : arrays_) {
+    if (name.starts_with(prefix)) {  // copied, so that it does not keep a large file mapped
+      inner.insert(name.substr(prefix.size()), array.dtype, array.bytes, array.shape, true);
+    }
+  }
+  for (const auto& [key, text] : texts_) {
+    if (key.starts_with(prefix)) {
+      inner.texts_[key.substr(prefix.size())] = text;
+    }
+  }
+  return inner;
+}
+
 void TensorFile::refuse(const std::string& problem) const {
-  throw InputError(concat("cannot use ", source_, ": ", problem));
+  throw FileError(concat("cannot use ", source_, ": ", problem));
 }
 
 }  // namespace hone

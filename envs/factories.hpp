@@ -22,6 +22,9 @@ EnvFactoryPtr frozen_lake();
 EnvFactoryPtr deep_sea();
 EnvFactoryPtr catch_ball();
 EnvFactoryPtr memory_corridor();
+EnvFactoryPtr tic_tac_toe();
+EnvFactoryPtr connect_four();
+EnvFactoryPtr othello();
 
 template <class T, class Options>
 EnvFactoryPtr env_factory(Options options) {

@@ -79,8 +79,8 @@ void RolloutCollector::record(ActorCritic& model, int step, const VecStep& resul
   }
 }
 
-void RolloutCollector::adopt(const TensorFile& saved, const Policy& own, ActorCritic& model) {
-  const PolicySpec spec = adopt_policy(saved, own, encoder_, {&model.parameters()});
+void RolloutCollector::adopt(const TensorFile& saved, ActorCritic& model) {
+  const PolicySpec spec = adopt_policy(saved, model.description(), encoder_, {&model.parameters()});
   if (spec.value_scale == 1) {
     return;
   }

@@ -34,7 +34,7 @@ class RolloutCollector {
   std::array<RunningMoments*, 2> statistics() { return {&encoder_.moments(), &scaler_.moments()}; }
 
   // As `adopt_policy`, and keeps the critic's values in the units that its rewards will have.
-  void adopt(const TensorFile& saved, const Policy& own, ActorCritic& model);
+  void adopt(const TensorFile& saved, ActorCritic& model);
   void archive(const Archive& archive);
 
  private:

@@ -36,8 +36,8 @@ ActionValueModel::ActionValueModel(const ActionValueSettings& settings, ActionRu
       squashed_acting(action_space.size(), engine),
       rng(derive_seed(seed, {.purpose = Purpose::learning, .index = 1})) {
   settings.optimizer.validate({});
-  actor.require_room(settings.replay.batch_size);
-  critics.networks().require_room(settings.replay.batch_size);
+  require_room(actor.specs, settings.replay.batch_size);
+  require_room(critics.networks().specs, settings.replay.batch_size);
   Rng weights(derive_seed(seed, {Purpose::weights}));
   actor.initialize(weights, settings.head_init);
   critics.networks().initialize(weights, settings.head_init);
@@ -62,16 +62,20 @@ void ActionValueModel::improve_actor(const Tensor& action_gradient, double log_p
   metrics.add("train/actor_loss", loss);
 }
 
-std::unique_ptr<Policy> ActionValueModel::policy() const {
+PolicySpec ActionValueModel::description() const {
   PolicySpec spec{.action = action_space, .rule = rule, .actor = actor.specs[0], .gamma = gamma};
   critics.describe(spec);
-  return make_policy(spec, collector.encoder(),
+  return spec;
+}
+
+std::unique_ptr<Policy> ActionValueModel::policy() const {
+  return make_policy(description(), collector.encoder(),
                      {&actor.parameters, &critics.networks().parameters});
 }
 
 void ActionValueModel::init_from(const TensorFile& saved) {
   critics.adopt(
-      adopt_policy(saved, *policy(), collector.encoder(),
+      adopt_policy(saved, description(), collector.encoder(),
                    {&actor.parameters, &actor.target_parameters, &critics.networks().parameters}));
 }
 

@@ -33,6 +33,7 @@ struct ActionValueModel {
   void improve_actor(const Tensor& action_gradient, double log_probability_gradient, double loss,
                      Metrics& metrics);
 
+  PolicySpec description() const;
   std::unique_ptr<Policy> policy() const;
   void init_from(const TensorFile& saved);
   void archive(const Archive& archive);

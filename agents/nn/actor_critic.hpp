@@ -37,6 +37,7 @@ class ActorCritic {
   static void log(const PolicyGradientLoss& loss, std::string_view policy_tag, Metrics& metrics);
   void log_spread(Metrics& metrics) const;
 
+  const PolicySpec& description() const { return spec_; }
   Parameters& parameters() { return parameters_; }
   const Parameters& parameters() const { return parameters_; }
   // `reward_unit` is the environment's reward for a reward of 1 as the critic knows it.

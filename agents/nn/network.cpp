@@ -34,6 +34,17 @@ void Network::take_pending(std::span<const Tensor> gradients) {
   }
 }
 
+void require_room(std::span<const NetworkSpec> specs, int batch_size) {
+  constexpr double copies = 5;  // three passes' activations, and their gradients
+  double floats = 0;
+  for (const NetworkSpec& spec : specs) {
+    for (const LayerSpec& layer : spec.layers()) {
+      floats += copies * layer.inputs * batch_size;
+    }
+  }
+  require_memory(floats * sizeof(float), "minibatches of batch_size=" + std::to_string(batch_size));
+}
+
 std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters& parameters) {
   return parameters.engine().fused() ? make_fused_network(spec, parameters)
                                      : make_torch_network(spec, parameters);

@@ -49,6 +49,9 @@ class Network {
   std::uint64_t pending_version_ = 0;
 };
 
+// Throws InputError if learning from minibatches of this size would not fit in memory.
+void require_room(std::span<const NetworkSpec> specs, int batch_size);
+
 // On the backend of `parameters`, which must outlive it.
 std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters& parameters);
 

@@ -5,6 +5,7 @@
 #include "agents/losses/choices.hpp"
 #include "agents/losses/squash.hpp"
 #include "agents/nn/network.hpp"
+#include "agents/search/search_policy.hpp"
 #include "core/finite.hpp"
 #include "core/playthrough.hpp"
 #include "core/text.hpp"
@@ -23,10 +24,7 @@ class NetworkPolicy final : public Policy {
   const Space& action_space() const override { return spec_.action; }
 
   void act(const Situation& situation, std::span<float> action, Rng* rng) override {
-    if (std::ssize(action) != spec_.action.size()) {
-      throw InputError(
-          concat("an action has ", spec_.action.size(), " elements, not ", action.size()));
-    }
+    require_room_for_action(*this, action);
     run_actor(situation);
     if (spec_.action.is_choice()) {
       choose(situation.mask, action, rng);
@@ -89,13 +87,7 @@ class NetworkPolicy final : public Policy {
   }
 
   void run_actor(const Situation& situation) {
-    const bool mask_fits =
-        situation.mask.empty() || std::ssize(situation.mask) == spec_.action.options();
-    if (std::ssize(situation.obs) != encoder_.space().size() || !mask_fits) {
-      throw InputError(concat("the policy takes ", encoder_.space().size(), " observed values and ",
-                              spec_.action.options(), " mask entries, not ", situation.obs.size(),
-                              " and ", situation.mask.size()));
-    }
+    require_situation_fits(*this, situation);
     if (!actor_) {
       prepare();
     }
@@ -181,37 +173,67 @@ std::string shape_text(const PolicySpec& spec, const ObservationEncoder& encoder
                 " norm_obs=", encoder.settings().norm_obs ? "true" : "false");
 }
 
+// Makes the class that the rule calls for, and lets `fill` write its parameters.
+template <class Fill>
+std::unique_ptr<Policy> build_policy(const PolicySpec& spec, const ObservationEncoder& encoder,
+                                     const Engine& engine, Fill fill) {
+  const auto filled = [&](auto policy) -> std::unique_ptr<Policy> {
+    fill(policy->parameters());
+    return policy;
+  };
+  return spec.rule == ActionRule::search
+             ? filled(std::make_unique<SearchPolicy>(spec, encoder, engine))
+             : filled(std::make_unique<NetworkPolicy>(spec, encoder, engine));
+}
+
 }  // namespace
 
 std::unique_ptr<Policy> make_policy(const PolicySpec& spec, const ObservationEncoder& encoder,
                                     std::initializer_list<const Parameters*> sources) {
-  auto policy = std::make_unique<NetworkPolicy>(spec, encoder, (*sources.begin())->engine());
-  for (const Parameters* source : sources) {
-    policy->parameters().copy_from(*source);
+  return build_policy(spec, encoder, (*sources.begin())->engine(), [&](Parameters& parameters) {
+    for (const Parameters* source : sources) {
+      parameters.copy_from(*source);
+    }
+  });
+}
+
+std::unique_ptr<Policy> read_policy(const TensorFile& file, const Compute& compute) {
+  const auto [spec, encoder] = load_description(file);
+  return build_policy(spec, encoder, start_engine(compute),
+                      [&](Parameters& parameters) { parameters.load(file); });
+}
+
+void require_situation_fits(const Policy& policy, const Situation& situation) {
+  const int observed = policy.observation_space().size();
+  const int options = policy.action_space().options();
+  if (std::ssize(situation.obs) != observed ||
+      (!situation.mask.empty() && std::ssize(situation.mask) != options)) {
+    throw InputError(concat("the policy takes ", observed, " observed values and ", options,
+                            " mask entries, not ", situation.obs.size(), " and ",
+                            situation.mask.size()));
   }
-  return policy;
+  if (std::ssize(situation.state) != policy.state_size()) {
+    throw InputError(concat("the policy's state has ", policy.state_size(), " elements, not ",
+                            situation.state.size()));
+  }
 }
 
-std::unique_ptr<Policy> read_policy(const TensorFile& file, const Engine& engine) {
-  auto [spec, encoder] = load_description(file);
-  auto policy = std::make_unique<NetworkPolicy>(std::move(spec), std::move(encoder), engine);
-  policy->parameters().load(file);
-  return policy;
+void require_room_for_action(const Policy& policy, std::span<float> action) {
+  if (const int size = policy.action_space().size(); std::ssize(action) != size) {
+    throw InputError(concat("an action has ", size, " elements, not ", action.size()));
+  }
 }
 
-PolicySpec adopt_policy(const TensorFile& saved, const Policy& own, ObservationEncoder& encoder,
+PolicySpec adopt_policy(const TensorFile& saved, const PolicySpec& own, ObservationEncoder& encoder,
                         std::initializer_list<Parameters*> targets) {
-  require_fit(*read_policy(saved, Engine()), {own.observation_space(), own.action_space()});
-  TensorFile own_file;
-  own.save(own_file);
-  const PolicySpec own_spec = load_description(own_file).first;
   const auto [spec, saved_encoder] = load_description(saved);
-  if (spec.rule != own_spec.rule) {
+  require_fit({saved_encoder.space(), spec.action}, {encoder.space(), own.action});
+  if (spec.rule != own.rule) {
     saved.refuse("it was trained by an agent with another kind of network");
   }
-  if (shape_text(spec, saved_encoder) != shape_text(own_spec, encoder)) {
+  if (shape_text(spec, saved_encoder) != shape_text(own, encoder)) {
     saved.refuse(concat("it has ", shape_text(spec, saved_encoder), ", and this run has ",
-                        shape_text(own_spec, encoder)));
+                        shape_text(own, encoder)));
   }
   for (Parameters* target : targets) {
     target->load(saved);

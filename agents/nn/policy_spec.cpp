@@ -3,6 +3,7 @@
 #include <hone/core/error.hpp>
 
 #include "agents/nn/parameters.hpp"
+#include "core/games/player.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 
@@ -11,8 +12,8 @@ namespace {
 
 using nlohmann::json;
 
-const std::vector<std::string> rule_names{"softmax", "gaussian", "greedy", "squashed",
-                                          "squashed_gaussian"};
+const std::vector<std::string> rule_names{"softmax",  "gaussian",          "greedy",
+                                          "squashed", "squashed_gaussian", "search"};
 const std::vector<std::string> space_names{"box", "bytes", "discrete", "multi_discrete"};
 
 template <class Enum>
@@ -81,9 +82,17 @@ bool is_stored(const NetworkSpec& spec, const TensorFile& file) {
 }
 
 bool is_consistent(const PolicySpec& spec, int observations, const TensorFile& file) {
-  const bool chooses = spec.rule == ActionRule::softmax || spec.rule == ActionRule::greedy;
-  const std::vector heads(spec.rule == ActionRule::squashed_gaussian ? 2 : 1,
-                          chooses ? spec.action.options() : spec.action.size());
+  const bool searches = spec.rule == ActionRule::search;
+  const bool chooses =
+      spec.rule == ActionRule::softmax || spec.rule == ActionRule::greedy || searches;
+  std::vector heads(spec.rule == ActionRule::squashed_gaussian ? 2 : 1,
+                    chooses ? spec.action.options() : spec.action.size());
+  if (searches) {
+    heads.push_back(1);
+    if (spec.action.size() != 1 || spec.simulations < 0 || spec.simulations > most_simulations) {
+      return false;
+    }
+  }
   const auto critic_fits = [&](const NetworkSpec& critic) {
     return critic.observations == observations && critic.heads == std::vector{1} &&
            (critic.actions == 0 || critic.actions == spec.action.size()) && is_stored(critic, file);
@@ -102,6 +111,10 @@ std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& fi
                   .value_scale = entry.at("value_scale"),
                   .value_shift = entry.at("value_shift"),
                   .gamma = entry.at("gamma")};
+  if (spec.rule == ActionRule::search) {
+    spec.simulations = entry.at("simulations");
+    spec.c_puct = entry.at("c_puct");
+  }
   for (const json& critic : entry.at("critics")) {
     spec.critics.push_back(load_network(critic));
   }
@@ -140,6 +153,10 @@ void save_description(const PolicySpec& spec, ObservationEncoder encoder, Tensor
              {"value_scale", spec.value_scale},
              {"value_shift", spec.value_shift},
              {"gamma", spec.gamma}};
+  if (spec.rule == ActionRule::search) {
+    entry["simulations"] = spec.simulations;
+    entry["c_puct"] = spec.c_puct;
+  }
   for (const NetworkSpec& critic : spec.critics) {
     entry["critics"].push_back(save_network(critic));
   }
@@ -155,10 +172,9 @@ std::pair<PolicySpec, ObservationEncoder> load_description(const TensorFile& fil
     return parse_description(file);
   } catch (const json::exception&) {
     file.refuse("the description of its policy is incomplete");
+  } catch (const FileError&) {
+    throw;
   } catch (const InputError& error) {
-    if (std::string_view(error.what()).starts_with("cannot use")) {
-      throw;
-    }
     file.refuse(error.what());
   }
 }

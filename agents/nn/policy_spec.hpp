@@ -18,6 +18,7 @@ enum class ActionRule : std::uint8_t {
   greedy,             // a value for each option
   squashed,           // through tanh, then stretched to the box
   squashed_gaussian,  // the same, with log standard deviations in a second head
+  search,             // logits and a value, which guide a search
 };
 
 // All of a policy but its numbers and its encoder.
@@ -34,6 +35,9 @@ struct PolicySpec {
   double value_scale = 1;
   double value_shift = 0;
   double gamma = 1;
+  // Under the rule `search`.
+  int simulations = 0;
+  double c_puct = 0;
 
   ParameterLayout layout() const;
 };

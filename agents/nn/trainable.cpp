@@ -34,17 +34,6 @@ void Trainable::initialize(Rng& rng, std::optional<double> head_bound) {
   update_targets(1);
 }
 
-void Trainable::require_room(int batch_size) const {
-  constexpr double copies = 5;  // three passes' activations, and their gradients
-  double floats = 0;
-  for (const NetworkSpec& spec : specs) {
-    for (const LayerSpec& layer : spec.layers()) {
-      floats += copies * layer.inputs * batch_size;
-    }
-  }
-  require_memory(floats * sizeof(float), "minibatches of batch_size=" + std::to_string(batch_size));
-}
-
 void Trainable::archive(const Archive& archive) {
   parameters.archive(archive.part("online"));
   target_parameters.archive(archive.part("target"));

@@ -16,8 +16,6 @@ struct Trainable {
 
   // As `initialize_uniform`, with the targets equal.
   void initialize(Rng& rng, std::optional<double> head_bound = std::nullopt);
-  // Throws InputError if learning from minibatches of this size would not fit in memory.
-  void require_room(int batch_size) const;
   void update_targets(double tau) { target_parameters.track(parameters, tau); }
   void archive(const Archive& archive);
 

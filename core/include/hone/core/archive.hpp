@@ -64,6 +64,15 @@ class Archive {
     }
   }
 
+  /// A whole file, such as a policy.
+  void file(const std::string& name, TensorFile& inner) const {
+    if (is_loading()) {
+      inner = source_->nested(prefix_ + name + ".");
+    } else {
+      sink_->nest(prefix_ + name + ".", inner);
+    }
+  }
+
   /// Throws InputError unless a loaded value makes sense.
   void require(bool condition, const std::string& name) const {
     if (!condition) {

@@ -81,6 +81,12 @@ struct StepResult {
   bool terminated = false;
   /// The episode was cut short, and learners count on what would have followed.
   bool truncated = false;
+
+  /// With a time limit that has or has not run out. A task that ends on its last allowed step has
+  /// ended, so the result is never both.
+  StepResult limited(bool out_of_time) const {
+    return {reward, terminated, !terminated && (truncated || out_of_time)};
+  }
 };
 
 /// A task. It writes observations into the caller's memory, and leaves time limits and resets to

@@ -27,6 +27,7 @@ class EnvFactory {
 
  private:
   virtual void declare_options(Settings& /*settings*/) {}
+  virtual bool takes_time_limit() const { return true; }
 
   int max_episode_steps_ = 0;
   mutable std::optional<EnvSpec> spec_;

@@ -38,7 +38,8 @@ struct Evaluation {
 };
 
 /// Plays each of a fixed list of episodes to its end, so that short ones count no more than long
-/// ones. Where the environment has no time limit, an episode is cut at a million steps.
+/// ones. Where the environment has no time limit, an episode is cut at a million steps. A board
+/// game is played from both seats against the first of `env.eval_opponents`.
 Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptions& options);
 
 }  // namespace hone

@@ -10,6 +10,7 @@
 
 namespace hone {
 
+class Game;
 class TensorFile;
 
 /// What a policy decides on.
@@ -20,6 +21,8 @@ struct Situation {
   std::span<const std::uint8_t> mask;
   /// `Policy::state_size()` floats that the caller keeps, and zeroes when an episode starts.
   std::span<float> state;
+  /// In a board game, the position, for a policy that searches.
+  const Game* game = nullptr;
 };
 
 /// What a policy makes of a situation, for display.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <hone/core/error.hpp>
 #include <map>
 #include <memory>
 #include <span>
@@ -14,6 +15,12 @@ namespace hone {
 
 /// The version of every file that Hone writes. Readers refuse a later one.
 inline constexpr int format_version = 1;
+
+/// An InputError that already names the file that it is about.
+class FileError : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Named arrays and text in the safetensors format, with a format version and a checksum. The same
 /// contents always give the same bytes.
@@ -59,7 +66,12 @@ class TensorFile {
   /// Throws InputError if there is no such text.
   const std::string& text(const std::string& key) const;
 
-  /// Throws an InputError that names this file and `problem`.
+  /// Adds all of `inner`, with `prefix` before each name.
+  void nest(const std::string& prefix, const TensorFile& inner);
+  /// What was added under that prefix.
+  TensorFile nested(const std::string& prefix) const;
+
+  /// Throws a FileError that names this file and `problem`.
   [[noreturn]] void refuse(const std::string& problem) const;
 
  private:

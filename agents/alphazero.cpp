@@ -1,0 +1,172 @@
+#include "agents/alphazero.hpp"
+
+#include <cmath>
+#include <hone/core/error.hpp>
+
+#include "agents/nn/initialize.hpp"
+#include "agents/nn/network_policy.hpp"
+#include "core/os.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+const GameFactory& require_self_play(const EnvFactory& env) {
+  const GameFactory* game = as_game(env);
+  if (game == nullptr) {
+    throw InputError("this agent needs a board game, whose rules it can search");
+  }
+  const GameOptions& options = game->options();
+  const GameOptions defaults;
+  if (options.opponent != defaults.opponent || options.pool_size != defaults.pool_size ||
+      options.pool_every != defaults.pool_every || options.random_moves != 0) {
+    throw InputError(
+        "this agent plays only its latest self, which does not combine with env.opponent, "
+        "env.pool_size, env.pool_every or env.random_moves");
+  }
+  return *game;
+}
+
+// A thread for each batch of games and one to learn, as far as the cores go.
+int search_threads(const AlphaZeroSettings& settings, const Engine& engine,
+                   const Compute& compute) {
+  const int batches = (settings.n_envs + settings.search_batch - 1) / settings.search_batch;
+  const int each = engine.fused() ? 1 : compute.torch_threads;
+  return std::clamp(os::thread_count(compute.threads) / each, 1, batches + 1);
+}
+
+}  // namespace
+
+void AlphaZeroSettings::declare(Settings& settings) {
+  SearchSettings& search = self_play.search;
+  settings.add("n_envs", n_envs, "Games that go on together").between(1, 65'536);
+  settings.add("search_batch", search_batch, "Games whose leaves are judged in one batch")
+      .between(1, 65'536);
+  settings.add("simulations", search.simulations, "For each move of self-play").between(1, 100'000);
+  settings.add("eval_simulations", eval_simulations, "For each move of the policy; 0 is no search")
+      .between(0, most_simulations);
+  settings.add("c_puct", search.c_puct, "Weight of the prior against values in the tree")
+      .between(0, 1000);
+  settings
+      .add("considered_moves", search.considered_moves, "Moves that self-play draws at the root")
+      .at_least(2);
+  settings.add("c_scale", search.c_scale, "Weight of values against the prior at that root")
+      .between(0, 1000);
+  settings
+      .add("temperature", self_play.temperature, "Of self-play's moves; 0 always takes the best")
+      .between(0, 1000);
+  settings
+      .add("value_lambda", self_play.value_lambda,
+           "Value targets, from the search's value (0) to the game's result (1)")
+      .between(0, 1);
+  settings.add("buffer_size", buffer_size, "Latest positions that are learned from")
+      .between(1, 2e9);
+  settings.add("learning_starts", learning_starts, "Moves before learning").at_least(0);
+  settings.add("batch_size", batch_size, "Positions in a minibatch").between(1, 1e6);
+  settings.add("gradient_steps", gradient_steps, "Minibatches for each move of all games")
+      .at_least(0);
+  settings.add("symmetries", symmetries, "Turn or reflect each position that is learned from");
+  settings.add("vf_coef", vf_coef, "Weight of the value loss").at_least(0);
+  architecture.declare(settings, false);
+  optimizer.declare(settings);
+}
+
+AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const EnvFactory& env, std::uint64_t seed,
+                     const Compute& compute)
+    : AlphaZero(settings, require_self_play(env), *require_self_play(env).start(), seed, compute) {}
+
+AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game, const Game& start,
+                     std::uint64_t seed, const Compute& compute)
+    : settings_(settings),
+      encoder_(game.spec().observation, {}),
+      spec_{.action = game.spec().action,
+            .rule = ActionRule::search,
+            .actor = settings.architecture.actor("network", encoder_.width(),
+                                                 {game.spec().action.options(), 1}),
+            .simulations = settings.eval_simulations,
+            .c_puct = settings.self_play.search.c_puct},
+      parameters_(spec_.layout(), start_engine(compute)),
+      network_(make_network(spec_.actor, parameters_)),
+      optimizer_(settings.optimizer, parameters_, "the network"),
+      loss_(spec_.action.options(), settings.vf_coef, parameters_.engine()),
+      buffer_(settings.buffer_size, start, settings.symmetries),
+      rng_(derive_seed(seed, {Purpose::learning})),
+      playing_(parameters_.layout(), parameters_.engine()),
+      threads_(search_threads(settings, parameters_.engine(), compute)) {
+  settings.optimizer.validate(AlphaZeroSettings().optimizer);
+  require_room({&spec_.actor, 1}, settings.batch_size);
+  require_memory(static_cast<double>(sizeof(Tree::Node)) * settings.n_envs *
+                     settings.self_play.search.simulations * spec_.action.options(),
+                 "the trees of n_envs games");
+  Rng weights(derive_seed(seed, {Purpose::weights}));
+  initialize_orthogonal(parameters_, spec_.actor, weights, 0.01);
+  for (int first = 0; first < settings.n_envs; first += settings.search_batch) {
+    const int size = std::min(settings.search_batch, settings.n_envs - first);
+    collectors_.emplace_back(settings.self_play, start, game.options().opening_moves,
+                             VecEnvOptions{.size = size, .seed = seed, .first_index = first});
+  }
+  for (int thread = 0; thread < threads_.size(); ++thread) {
+    evaluators_.emplace_back(spec_.actor, playing_, encoder_);
+  }
+}
+
+// Learning and playing go on at once. Neither sees the other's work before the round ends, so the
+// result is the same on any number of threads.
+void AlphaZero::advance(Progress& progress) {
+  playing_.track(parameters_, 1);
+  progress.metrics.set("train/learning_rate", optimizer_.set_progress(progress.fraction()));
+  const bool learning = progress.steps >= settings_.learning_starts && buffer_.size() > 0;
+  threads_.for_each(1 + static_cast<int>(collectors_.size()), [&](int job, int thread) {
+    if (job > 0) {
+      collectors_[job - 1].step(evaluators_[thread]);
+      return;
+    }
+    for (int update = 0; learning && update < settings_.gradient_steps; ++update) {
+      learn(buffer_.sample(settings_.batch_size, encoder_, rng_), progress);
+    }
+  });
+  progress.steps += settings_.n_envs;
+  keep_finished_games(progress.metrics);
+}
+
+void AlphaZero::learn(const Lessons& lessons, Progress& progress) {
+  const LessonLoss::Result& loss = loss_(network_->forward({lessons.obs}), lessons);
+  if (!std::isfinite(loss.policy + loss.value)) {
+    throw NumericError("the network's loss is NaN or infinite");
+  }
+  network_->backward(loss.gradient);
+  progress.metrics.add("train/grad_norm", optimizer_.step());
+  progress.metrics.add("train/policy_loss", loss.policy);
+  progress.metrics.add("train/value_loss", loss.value);
+  ++progress.updates;
+}
+
+void AlphaZero::keep_finished_games(Metrics& metrics) {
+  for (GameCollector& collector : collectors_) {
+    for (GameRecord& record : collector.finished()) {
+      metrics.add("rollout/game_length", static_cast<double>(record.moves.size()));
+      buffer_.add(std::move(record));
+    }
+    collector.finished().clear();
+  }
+}
+
+std::unique_ptr<Policy> AlphaZero::policy() const {
+  return make_policy(spec_, encoder_, {&parameters_});
+}
+
+void AlphaZero::archive(const Archive& archive) {
+  for (std::size_t i = 0; i < collectors_.size(); ++i) {
+    collectors_[i].archive(archive.part(concat("games", i)));
+  }
+  buffer_.archive(archive.part("buffer"));
+  parameters_.archive(archive.part("network"));
+  optimizer_.archive(archive.part("optimizer"));
+  archive.array("rng", rng_.state());
+}
+
+void AlphaZero::init_from(const TensorFile& saved) {
+  adopt_policy(saved, spec_, encoder_, {&parameters_});
+}
+
+}  // namespace hone

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <hone/core/game.hpp>
+#include <span>
+
+namespace hone {
+
+// Judges positions for a search, many at once.
+class Evaluator {
+ public:
+  struct Verdicts {
+    // A row for each position, with an entry for every move of the game.
+    std::span<const float> logits;
+    // From -1 to 1, for the player to move.
+    std::span<const float> values;
+  };
+
+  virtual ~Evaluator() = default;
+
+  // The result is valid until the next call.
+  virtual Verdicts evaluate(std::span<const Game* const> positions) = 0;
+};
+
+}  // namespace hone

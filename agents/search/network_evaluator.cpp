@@ -1,0 +1,41 @@
+#include "agents/search/network_evaluator.hpp"
+
+#include <cmath>
+#include <hone/core/error.hpp>
+
+#include "core/finite.hpp"
+#include "core/rows.hpp"
+
+namespace hone {
+
+NetworkEvaluator::NetworkEvaluator(const NetworkSpec& spec, const Parameters& parameters,
+                                   ObservationEncoder encoder)
+    : network_(make_network(spec, parameters)),
+      encoder_(std::move(encoder)),
+      obs_(host_matrix(0, encoder_.width())) {}
+
+Evaluator::Verdicts NetworkEvaluator::evaluate(std::span<const Game* const> positions) {
+  const std::size_t width = encoder_.space().size();
+  raw_.resize(positions.size() * width);
+  for (std::size_t row = 0; row < positions.size(); ++row) {
+    positions[row]->encode(row_of(raw_, row, width));
+  }
+  return evaluate(raw_);
+}
+
+Evaluator::Verdicts NetworkEvaluator::evaluate(std::span<const float> observations) {
+  values_.resize(observations.size() / encoder_.space().size());
+  set_rows(obs_, std::ssize(values_));
+  encoder_.encode(observations, elements(obs_));
+  const Heads& heads = network_->infer({obs_});
+  logits_ = to_host(heads[0]);
+  const Tensor raw_values = to_host(heads[1]);
+  if (!all_finite(elements(logits_)) || !all_finite(elements(raw_values))) {
+    throw NumericError("the network's judgement of a position is NaN or infinite");
+  }
+  std::ranges::transform(elements(raw_values), values_.begin(),
+                         [](float raw) { return std::tanh(raw); });
+  return {elements(logits_), values_};
+}
+
+}  // namespace hone

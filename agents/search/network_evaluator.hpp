@@ -1,0 +1,29 @@
+#pragma once
+
+#include "agents/nn/network.hpp"
+#include "agents/nn/normalize.hpp"
+#include "agents/search/evaluator.hpp"
+
+namespace hone {
+
+// A network with two heads: logits, and the value before a tanh.
+class NetworkEvaluator final : public Evaluator {
+ public:
+  // `parameters` must outlive it.
+  NetworkEvaluator(const NetworkSpec& spec, const Parameters& parameters,
+                   ObservationEncoder encoder);
+
+  Verdicts evaluate(std::span<const Game* const> positions) override;
+  // The same for raw observations.
+  Verdicts evaluate(std::span<const float> observations);
+
+ private:
+  std::unique_ptr<Network> network_;
+  ObservationEncoder encoder_;
+  std::vector<float> raw_;
+  Tensor obs_;
+  Tensor logits_;
+  std::vector<float> values_;
+};
+
+}  // namespace hone

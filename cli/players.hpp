@@ -1,0 +1,31 @@
+#pragma once
+
+// Run folders as the players of board games.
+
+#include "cli/options.hpp"
+#include "core/games/player.hpp"
+
+namespace hone {
+
+struct RunPlayerOptions {
+  Compute compute;
+  PolicyFlags policy;
+  // For a run that searches.
+  std::optional<std::int64_t> simulations;
+};
+
+// From now on a run folder can be an opponent in `env`, if that is a game. `env_id` names it.
+void allow_run_players(EnvFactory& env, std::string_view env_id, const RunPlayerOptions& options);
+
+// The flags that choose an opponent.
+struct OpponentFlags {
+  std::string who;
+  std::optional<std::int64_t> simulations;
+
+  void declare(Flags& flags, const std::string& otherwise);
+  // Throws InputError where one of them was given and would have no effect. `own_search` is whether
+  // the other player searches.
+  void check(const EnvFactory& env, std::string_view env_id, bool own_search) const;
+};
+
+}  // namespace hone

@@ -1,0 +1,113 @@
+#include "core/games/game_env.hpp"
+
+#include <algorithm>
+#include <hone/core/error.hpp>
+
+#include "core/games/board_picture.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+
+GameEnv::GameEnv(Pairing pairing)
+    : pairing_(std::move(pairing)),
+      spec_(pairing_.start->spec()),
+      lister_(spec_),
+      game_(pairing_.start->clone()) {}
+
+EnvSpec GameEnv::spec() const {
+  return {.observation = spec_.observation,
+          .action = Space::discrete(spec_.moves()),
+          .masked = true,
+          .frames_per_second = 2,
+          .action_names = spec_.move_names};
+}
+
+void GameEnv::reset(std::uint64_t seed, std::span<float> obs) {
+  seed_ = seed;
+  replies_.clear();
+  const auto memory_start = std::ranges::find(expected_, -1.0F);
+  script_.assign(expected_.begin(), memory_start);
+  memory_.assign(memory_start + (memory_start == expected_.end() ? 0 : 1), expected_.end());
+  expected_.clear();
+
+  // After an opening the opponent may win at once, which leaves the agent nothing to do.
+  Rng rng(seed);
+  constexpr int most_attempts = 1000;
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    seat_ = rng.below(2);
+    game_->assign(*pairing_.start);
+    moves_.clear();
+    lister_.open_at_random(*game_, rng.below(pairing_.opening_moves + 1), rng, moves_);
+    let_opponent_move();
+    if (!is_over(*game_)) {
+      game_->encode(obs);
+      return;
+    }
+    if (script_.empty()) {
+      memory_.clear();
+    }
+  }
+  throw InputError("the game always ends before the agent's first move");
+}
+
+StepResult GameEnv::step(Action action, std::span<float> obs) {
+  const int move = action.index();
+  if (!lister_.is_legal(*game_, move)) {
+    throw InputError(concat("the action ", move, " is not a legal move"));
+  }
+  play(move);
+  let_opponent_move();
+  game_->encode(obs);
+  return {static_cast<double>(payoff(game_->result(), seat_)), is_over(*game_)};
+}
+
+void GameEnv::play(int move) {
+  game_->play(move);
+  moves_.push_back(move);
+}
+
+void GameEnv::let_opponent_move() {
+  while (!is_over(*game_) && game_->to_move() != seat_) {
+    const int move = pick_reply();
+    replies_.push_back(static_cast<float>(move));
+    play(move);
+  }
+}
+
+// Each reply has a stream of its own, so that following a script skips no draw.
+int GameEnv::pick_reply() {
+  if (replies_.size() < script_.size()) {
+    for (const int move : lister_.legal(*game_)) {
+      if (static_cast<float>(move) == script_[replies_.size()]) {
+        return move;
+      }
+    }
+  }
+  Rng rng(derive_seed(seed_, {.purpose = Purpose::acting, .index = replies_.size()}));
+  if (rng.uniform() < pairing_.random_moves) {
+    return lister_.random(*game_, rng);
+  }
+  return pairing_.opponents->choose(seed_, {*game_, rng, memory_});
+}
+
+void GameEnv::legal_actions(std::span<std::uint8_t> mask) const {
+  lister_.write_mask(*game_, mask);
+}
+
+void GameEnv::draw(Scene& scene) const {
+  draw_board(scene, game_->board(), last_cell(*pairing_.start, moves_));
+}
+
+// The replies, -1, and the memory.
+std::vector<float> GameEnv::notes() const {
+  std::vector<float> notes = replies_;
+  notes.push_back(-1);
+  notes.insert(notes.end(), memory_.begin(), memory_.end());
+  return notes;
+}
+
+void GameEnv::expect(std::span<const float> notes) {
+  expected_.assign(notes.begin(), notes.end());
+}
+
+}  // namespace hone

@@ -1,0 +1,102 @@
+#include "core/games/game_factory.hpp"
+
+#include <filesystem>
+#include <hone/core/error.hpp>
+
+#include "core/text.hpp"
+
+namespace hone {
+
+void GameOptions::declare(Settings& settings) {
+  const auto plays_itself = [this] { return opponent == self; };
+  settings.add("opponent", opponent, "Whom to train against, or self for self-play");
+  settings.add("pool_size", pool_size, "Earlier selves that self-play keeps as opponents")
+      .between(1, 1000)
+      .only_if(plays_itself);
+  settings.add("pool_every", pool_every, "Steps between additions to that pool")
+      .at_least(1)
+      .only_if(plays_itself);
+  settings.add("random_moves", random_moves, "Chance that a training opponent moves at random")
+      .between(0, 1);
+  settings.add("opening_moves", opening_moves, "Training games open with up to this many at random")
+      .between(0, 1000);
+  settings.add("eval_opponents", eval_opponents,
+               "Whom to evaluate against, with commas between; the first gives the score");
+  settings
+      .add("eval_opening_moves", eval_opening_moves,
+           "Random moves that open an evaluation game, except against perfect")
+      .between(0, 1000);
+}
+
+void GameFactory::declare_options(Settings& settings) {
+  declare_rules(settings);
+  options_.declare(settings);
+}
+
+bool GameFactory::is_built_in(std::string_view who) {
+  const std::string name = lower_case(who);
+  return name == "random" || name == "perfect" || name == "mcts" || name.starts_with("mcts:");
+}
+
+std::unique_ptr<Player> GameFactory::player(const std::string& who) const {
+  if (!is_built_in(who)) {
+    if (std::error_code ignored; !load_run_ || !std::filesystem::exists(who, ignored)) {
+      throw InputError("a player is random, mcts:N, perfect or a run folder, not " + quote(who));
+    }
+    return load_run_(who);
+  }
+  const std::string name = lower_case(who);
+  const std::unique_ptr<Game> game = start();
+  if (name == "random") {
+    return random_player(game->spec());
+  }
+  if (name == "perfect") {
+    if (!is_solved_quickly()) {
+      throw InputError("this game is too large for the player 'perfect'; try mcts:N");
+    }
+    return perfect_player(game->spec(), solver());
+  }
+  const std::int64_t rollouts = name == "mcts" ? 1000 : parse_integer(name.substr(5)).value_or(0);
+  if (rollouts < 1 || rollouts > most_simulations) {
+    throw InputError(concat("mcts:N takes from 1 to ", with_commas(most_simulations),
+                            " rollouts, not ", quote(who)));
+  }
+  return rollout_player(*game, static_cast<int>(rollouts));
+}
+
+std::vector<std::string> GameFactory::eval_opponents() const {
+  std::vector<std::string> names;
+  for (const std::string_view name : split(options_.eval_opponents, ',')) {
+    names.emplace_back(trim(name));
+  }
+  return names;
+}
+
+void GameFactory::check_eval_opponents() const {
+  for (const std::string& who : eval_opponents()) {
+    player(who);
+  }
+}
+
+Pairing GameFactory::training_pairing(std::shared_ptr<Opponents> opponents) const {
+  return {start(), std::move(opponents), options_.opening_moves, options_.random_moves};
+}
+
+std::unique_ptr<Env> GameFactory::make() const {
+  return std::make_unique<GameEnv>(
+      Pairing{start(), std::make_shared<Opponents>(player(eval_opponents()[0]))});
+}
+
+std::unique_ptr<VecEnv> GameFactory::make_batch(const VecEnvOptions& options) const {
+  if (options_.opponent == GameOptions::self) {
+    throw InputError("this agent cannot play against itself: set env.opponent");
+  }
+  const GameOptions defaults;
+  if (options_.pool_size != defaults.pool_size || options_.pool_every != defaults.pool_every) {
+    throw InputError("env.pool_size and env.pool_every combine only with env.opponent=self");
+  }
+  return PairingFactory(training_pairing(std::make_shared<Opponents>(player(options_.opponent))))
+      .make_batch(options);
+}
+
+}  // namespace hone

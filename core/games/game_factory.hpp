@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <hone/core/env_factory.hpp>
+#include <string>
+
+#include "core/games/game_env.hpp"
+
+namespace hone {
+
+struct GameOptions {
+  static constexpr std::string_view self = "self";
+
+  std::string opponent{self};
+  int pool_size = 16;
+  std::int64_t pool_every = 10'000;
+  double random_moves = 0;
+  int opening_moves = 0;
+  std::string eval_opponents = "mcts:100,random";
+  int eval_opening_moves = 2;
+
+  void declare(Settings& settings);
+};
+
+// A game as an environment. `make_batch` plays against the opponent for training, and `make`
+// against the first one for evaluation.
+class GameFactory : public EnvFactory {
+ public:
+  using RunLoader = std::function<std::unique_ptr<Player>(const std::string& folder)>;
+
+  // The position before the first move.
+  virtual std::unique_ptr<Game> start() const = 0;
+  // Empty where the game has no solver.
+  virtual SolverMaker solver() const { return {}; }
+
+  // `who` is "random", "mcts:N", "perfect" or a run folder. Throws InputError if it is none.
+  std::unique_ptr<Player> player(const std::string& who) const;
+  // Whether `who` is meant as one of the first three.
+  static bool is_built_in(std::string_view who);
+  // Core cannot read a network, so whoever can says how.
+  void set_run_loader(RunLoader loader) { load_run_ = std::move(loader); }
+
+  const GameOptions& options() const { return options_; }
+  std::vector<std::string> eval_opponents() const;
+  // Throws InputError unless each of them can play.
+  void check_eval_opponents() const;
+  Pairing training_pairing(std::shared_ptr<Opponents> opponents) const;
+
+  std::unique_ptr<Env> make() const final;
+  std::unique_ptr<VecEnv> make_batch(const VecEnvOptions& options) const final;
+
+ protected:
+  explicit GameFactory(GameOptions options) : options_(std::move(options)) {}
+
+ private:
+  virtual void declare_rules(Settings& /*settings*/) {}
+  // Whether the solver answers at once, even before the first move.
+  virtual bool is_solved_quickly() const { return false; }
+
+  void declare_options(Settings& settings) final;
+  bool takes_time_limit() const final { return false; }
+
+  GameOptions options_;
+  RunLoader load_run_;
+};
+
+// Null unless the environment is a game.
+inline const GameFactory* as_game(const EnvFactory& env) {
+  return dynamic_cast<const GameFactory*>(&env);
+}
+
+}  // namespace hone

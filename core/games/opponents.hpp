@@ -1,0 +1,33 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "core/games/player.hpp"
+
+namespace hone {
+
+// The players that a batch of games is played against. Any number of threads may ask for moves.
+class Opponents {
+ public:
+  explicit Opponents(std::unique_ptr<Player> first) { put(0, std::move(first)); }
+
+  int size() const { return static_cast<int>(members_.size()); }
+  // Replaces a member, or adds one where `index` is `size()`. Not while moves are being asked for.
+  void put(int index, std::unique_ptr<Player> player);
+
+  // The move of the member that `ticket` picks.
+  int choose(std::uint64_t ticket, const Turn& turn);
+
+ private:
+  // A member is copied only as often as threads want it at once.
+  struct Member {
+    std::unique_ptr<Player> original;
+    std::mutex mutex;
+    std::vector<std::unique_ptr<Player>> idle;
+  };
+
+  std::deque<Member> members_;
+};
+
+}  // namespace hone

@@ -1,0 +1,109 @@
+#include "core/games/player.hpp"
+
+#include "core/games/moves.hpp"
+#include "core/playthrough.hpp"
+
+namespace hone {
+namespace {
+
+// Picks one of `moves`, and says so where asked.
+int pick_evenly(std::span<const int> moves, const Turn& turn, int options,
+                std::optional<float> value) {
+  if (turn.insight != nullptr) {
+    *turn.insight = {.preferences = std::vector<float>(options), .value = value};
+    for (const int move : moves) {
+      turn.insight->preferences[move] = 1 / static_cast<float>(moves.size());
+    }
+  }
+  return moves[turn.rng.below(static_cast<int>(moves.size()))];
+}
+
+class RandomPlayer final : public Player {
+ public:
+  explicit RandomPlayer(const GameSpec& spec) : spec_(spec), lister_(spec) {}
+
+  int choose(const Turn& turn) override {
+    return pick_evenly(lister_.legal(turn.game), turn, spec_.moves(), std::nullopt);
+  }
+  std::unique_ptr<Player> clone() const override { return random_player(spec_); }
+
+ private:
+  GameSpec spec_;
+  MoveLister lister_;
+};
+
+class PerfectPlayer final : public Player {
+ public:
+  PerfectPlayer(const GameSpec& spec, SolverMaker make_solver)
+      : spec_(spec), lister_(spec), make_solver_(std::move(make_solver)), solver_(make_solver_()) {}
+
+  int choose(const Turn& turn) override {
+    const Solution solution = solve(*solver_, turn.game, lister_.legal(turn.game));
+    return pick_evenly(solution.keeping, turn, spec_.moves(), solution.outcome);
+  }
+  std::unique_ptr<Player> clone() const override { return perfect_player(spec_, make_solver_); }
+
+ private:
+  GameSpec spec_;
+  MoveLister lister_;
+  SolverMaker make_solver_;
+  std::unique_ptr<Solver> solver_;
+};
+
+class PolicyPlayer final : public Player {
+ public:
+  PolicyPlayer(const GameSpec& spec, std::unique_ptr<Policy> policy, bool stochastic)
+      : spec_(spec),
+        lister_(spec),
+        policy_(std::move(policy)),
+        stochastic_(stochastic),
+        obs_(spec.observation.size()),
+        mask_(spec.moves()) {
+    require_fit(*policy_, {spec.observation, Space::discrete(spec.moves())});
+  }
+
+  int choose(const Turn& turn) override {
+    turn.game.encode(obs_);
+    lister_.write_mask(turn.game, mask_);
+    turn.memory.resize(policy_->state_size());
+    const Situation situation{obs_, mask_, turn.memory, &turn.game};
+    if (turn.insight != nullptr) {
+      *turn.insight = policy_->inspect(situation);
+    }
+    float move = 0;
+    policy_->act(situation, {&move, 1}, stochastic_ ? &turn.rng : nullptr);
+    return static_cast<int>(move);
+  }
+  std::unique_ptr<Player> clone() const override {
+    return policy_player(spec_, policy_->clone(), stochastic_);
+  }
+  std::optional<int> simulations() const override {
+    const auto* searching = dynamic_cast<const SearchingPolicy*>(policy_.get());
+    return searching != nullptr ? std::optional(searching->simulations()) : std::nullopt;
+  }
+
+ private:
+  GameSpec spec_;
+  MoveLister lister_;
+  std::unique_ptr<Policy> policy_;
+  bool stochastic_;
+  std::vector<float> obs_;
+  std::vector<std::uint8_t> mask_;
+};
+
+}  // namespace
+
+std::unique_ptr<Player> random_player(const GameSpec& spec) {
+  return std::make_unique<RandomPlayer>(spec);
+}
+
+std::unique_ptr<Player> perfect_player(const GameSpec& spec, SolverMaker make_solver) {
+  return std::make_unique<PerfectPlayer>(spec, std::move(make_solver));
+}
+
+std::unique_ptr<Player> policy_player(const GameSpec& spec, std::unique_ptr<Policy> policy,
+                                      bool stochastic) {
+  return std::make_unique<PolicyPlayer>(spec, std::move(policy), stochastic);
+}
+
+}  // namespace hone
