@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/subject.hpp"
+#include "core/games/match.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 
@@ -37,6 +38,12 @@ class CheckCommand final : public Command {
       const double speed = measure_speed(*env, 0.5);
       result["steps_per_second"] = speed;
       report += with_commas(std::llround(speed)) + " steps per second under random actions\n";
+      if (const GameFactory* game = as_game(*env)) {
+        const double rollouts = measure_search_speed(*game, 0.5);
+        result["rollouts_per_second"] = rollouts;
+        report += with_commas(std::llround(rollouts)) +
+                  " rollouts per second of mcts:1000 from the first position\n";
+      }
     }
     std::cout << (json_ ? json_text(result) + '\n' : report);
     return passed ? 0 : 1;

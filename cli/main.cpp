@@ -21,7 +21,8 @@ std::vector<CommandEntry> all_commands() {
   commands.push_back({"resume", "Go on from a run's checkpoint", resume_command()});
   commands.push_back({"eval", "Score a run's policy on new episodes", eval_command()});
   commands.push_back({"watch", "Show a policy, or random actions, in a window", watch_command()});
-  commands.push_back({"play", "Play an environment by keyboard", play_command()});
+  commands.push_back(
+      {"play", "Play a task by keyboard, or a board game against an opponent", play_command()});
   commands.push_back({"record", "Write a PNG, GIF or MP4 of a policy", record_command()});
   commands.push_back({"plot", "Chart the logs of runs", plot_command()});
   commands.push_back({"check", "Test an environment against the contract", check_command()});

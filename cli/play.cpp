@@ -1,7 +1,12 @@
 #include <hone/core/error.hpp>
+#include <iostream>
 
 #include "cli/commands.hpp"
 #include "cli/subject.hpp"
+#include "cli/terminal_game.hpp"
+#include "core/games/game_factory.hpp"
+#include "core/text.hpp"
+#include "viz/window/board_viewer.hpp"
 #include "viz/window/viewer.hpp"
 
 namespace hone {
@@ -9,10 +14,30 @@ namespace {
 
 class PlayCommand final : public Command {
  public:
-  void declare(Flags& flags) override { env_.declare(flags); }
+  void declare(Flags& flags) override {
+    env_.declare(flags);
+    opponent_.declare(flags, usual_rival);
+    policy_.declare(flags);
+    flags.text("--side", "SIDE", side_, "In a game: first or second; first unless given");
+    flags.toggle("--terminal", terminal_, "In a game: type moves, as where there is no display");
+    compute_.declare(flags);
+  }
 
   int run() override {
     const auto [id, env] = env_.load();
+    allow_run_players(*env, id, {compute_.resolve(), policy_, opponent_.simulations});
+    opponent_.check(*env, id, false);
+    const std::string who = opponent_.who.empty() ? usual_rival : opponent_.who;
+    if ((policy_.best || policy_.at) && GameFactory::is_built_in(who)) {
+      throw InputError("--best and --at need a run folder as the --opponent");
+    }
+    if (const GameFactory* game = as_game(*env)) {
+      play_game(*game, id, who);
+      return 0;
+    }
+    if (!side_.empty() || terminal_) {
+      throw InputError("--side and --terminal need a board game, not " + id);
+    }
     if (env->spec().controls.empty()) {
       throw InputError(id + " has no keys to play it with");
     }
@@ -22,7 +47,31 @@ class PlayCommand final : public Command {
   }
 
  private:
+  static constexpr const char* usual_rival = "mcts:10000";
+
+  void play_game(const GameFactory& game, const std::string& id, const std::string& who) const {
+    const std::string side = side_.empty() ? "first" : lower_case(side_);
+    if (side != "first" && side != "second") {
+      throw InputError("--side takes first or second, not " + quote(side_));
+    }
+    BoardStage stage(*game.start(), id, {{{"you", nullptr}, {who, game.player(who)}}},
+                     env_.seed.value_or(0));
+    if (side == "second") {
+      stage.swap_seats();
+    }
+    if (terminal_ || !can_open_window()) {
+      play_in_terminal(stage, std::cin, std::cout);
+    } else {
+      BoardViewer(*open_window(), stage).run();
+    }
+  }
+
   EnvFlags env_;
+  OpponentFlags opponent_;
+  PolicyFlags policy_;
+  std::string side_;
+  bool terminal_ = false;
+  ComputeFlags compute_;
 };
 
 }  // namespace

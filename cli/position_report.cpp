@@ -78,7 +78,9 @@ PositionReport report_on_positions(const Subject& subject, const std::filesystem
                  measure(*policy_player(file.positions[0].game->spec(), std::move(alone), false)));
   }
   const std::string plain = concat("mcts:", simulations > 0 ? simulations : 600);
-  add_baseline(plain, measure(*as_game(*subject.env)->player(plain)));
+  if (plain != subject.player) {
+    add_baseline(plain, measure(*as_game(*subject.env)->player(plain)));
+  }
   add_baseline("random", random_accuracy(file));
   return report;
 }

@@ -25,8 +25,9 @@ class RecordCommand final : public Command {
     const RecordOptions options{static_cast<int>(episodes_.value_or(1)), steps_, parse_size(size_),
                                 speed_.value_or(1), !no_panel_};
     Subject subject = subject_.load_player_or_env();
-    Stage stage = subject.stage();
-    const int frames = record(stage, output_, options);
+    const auto record_stage = [&](auto stage) { return record(stage, output_, options); };
+    const int frames = subject.opponent.empty() ? record_stage(subject.stage())
+                                                : record_stage(subject.board_stage());
     std::cout << (json_ ? json_text({{"file", output_}, {"frames", frames}}) : "Wrote " + output_)
               << '\n';
     return 0;

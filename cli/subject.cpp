@@ -38,6 +38,15 @@ std::unique_ptr<Player> Subject::game_player() const {
                 : game.player(player);
 }
 
+BoardStage Subject::board_stage() const {
+  const GameFactory& game = *as_game(*env);
+  return {*game.start(),
+          env_id,
+          {{{player, game_player()}, {opponent, game.player(opponent)}}},
+          seed,
+          game.opening_against(opponent)};
+}
+
 void SubjectFlags::declare(Flags& flags, bool takes_env) {
   flags.text("RUN", "", name,
              takes_env ? "A run folder, an environment for random actions, or a player with --env"
@@ -102,7 +111,7 @@ void SubjectFlags::seat_opponent(Subject& subject) const {
   if (searching != nullptr) {
     searching->set_simulations(
         static_cast<int>(opponent.simulations.value_or(searching->simulations())));
-    subject.player += concat(", ", searching->simulations(), " simulations");
+    subject.player.insert(subject.player.find(','), concat(":", searching->simulations()));
   }
 }
 

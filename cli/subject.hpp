@@ -5,6 +5,7 @@
 #include <hone/core/policy.hpp>
 
 #include "cli/players.hpp"
+#include "viz/board/board_stage.hpp"
 #include "viz/stage/stage.hpp"
 
 namespace hone {
@@ -33,6 +34,8 @@ struct Subject {
 
   // In a game: the policy, or without one the built-in player that `player` names.
   std::unique_ptr<Player> game_player() const;
+  // In a game: that player against the opponent.
+  BoardStage board_stage() const;
   // Takes the policy. The subject must outlive the stage.
   Stage stage() { return {*env, std::move(policy), {env_id, player}, seed, stochastic}; }
 };

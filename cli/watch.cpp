@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/subject.hpp"
+#include "viz/window/board_viewer.hpp"
 #include "viz/window/viewer.hpp"
 
 namespace hone {
@@ -11,6 +12,11 @@ class WatchCommand final : public Command {
 
   int run() override {
     Subject subject = subject_.load_player_or_env();
+    if (!subject.opponent.empty()) {
+      BoardStage stage = subject.board_stage();
+      BoardViewer(*open_window(), stage).run();
+      return 0;
+    }
     Stage stage = subject.stage();
     Viewer(*open_window(), stage, {}).run();
     return 0;

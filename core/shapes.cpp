@@ -52,6 +52,14 @@ std::vector<Point> arc(Point center, double radius, double from_angle, double to
   return points;
 }
 
+Point point_in_view(const Rect& view, const Rect& area, Point point) {
+  const auto center = [](const Rect& rect) {
+    return Point{rect.x + rect.width / 2, rect.y + rect.height / 2};
+  };
+  const double scale = std::max(view.width / area.width, view.height / area.height);
+  return center(view) + scale * (point - center(area));
+}
+
 void add_arrow(Scene& scene, std::vector<Point> path, Color color, double width) {
   const Point last_leg = path.back() - path[path.size() - 2];
   const Pose tip{path.back(), std::atan2(last_leg.y, last_leg.x)};

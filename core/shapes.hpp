@@ -33,6 +33,9 @@ std::vector<Point> corners(const Rect& rect);
 std::vector<Point> rounded_corners(const Rect& rect, double radius);
 std::vector<Point> arc(Point center, double radius, double from_angle, double to_angle);
 
+// Where a point of `area` lies in a `view` that is fitted into that area, as an inset is.
+Point point_in_view(const Rect& view, const Rect& area, Point point);
+
 // An arrow along `path`, with its tip at the last point.
 void add_arrow(Scene& scene, std::vector<Point> path, Color color, double width);
 

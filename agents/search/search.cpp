@@ -163,8 +163,9 @@ void Search::find_from_values() {
   }
 }
 
-void SearchRunner::run(std::span<Search> searches, Evaluator& evaluator) {
-  while (true) {
+void SearchRunner::run(std::span<Search> searches, Evaluator& evaluator,
+                       const std::stop_token& stop) {
+  do {
     waiting_.clear();
     leaves_.clear();
     for (Search& search : searches) {
@@ -180,7 +181,7 @@ void SearchRunner::run(std::span<Search> searches, Evaluator& evaluator) {
     for (std::size_t row = 0; row < waiting_.size(); ++row) {
       waiting_[row]->judge(row_of(logits, row, logits.size() / values.size()), values[row]);
     }
-  }
+  } while (!stop.stop_requested());
 }
 
 // The largest of the logits plus Gumbel noise is such a sample.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "agents/search/tree.hpp"
 
 namespace hone {
@@ -65,7 +67,7 @@ class Search {
 // Runs searches to their ends, with one batch of judgements for a leaf of each at a time.
 class SearchRunner {
  public:
-  void run(std::span<Search> searches, Evaluator& evaluator);
+  void run(std::span<Search> searches, Evaluator& evaluator, const std::stop_token& stop = {});
 
  private:
   std::vector<Search*> waiting_;

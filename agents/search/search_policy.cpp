@@ -33,7 +33,7 @@ Insight SearchPolicy::inspect(const Situation& situation) {
         SearchSettings{spec_.simulations, getenv("CPUCT") ? atof(getenv("CPUCT")) : spec_.c_puct});
   }
   search_->start(*situation.game);
-  runner_.run({&*search_, 1}, *evaluator_);
+  runner_.run({&*search_, 1}, *evaluator_, stop);
   const Finding& finding = search_->finding();
   for (int index = 0; index < std::ssize(finding.policy); ++index) {
     insight.preferences[search_->move(index)] = finding.policy[index];

@@ -78,6 +78,11 @@ void GameFactory::check_eval_opponents() const {
   }
 }
 
+// A random opening could be lost already, and the point of `perfect` is that no game need be.
+int GameFactory::opening_against(std::string_view who) const {
+  return lower_case(who) == "perfect" ? 0 : options_.eval_opening_moves;
+}
+
 Pairing GameFactory::training_pairing(std::shared_ptr<Opponents> opponents) const {
   return {start(), std::move(opponents), options_.opening_moves, options_.random_moves};
 }

@@ -44,6 +44,8 @@ class GameFactory : public EnvFactory {
   std::vector<std::string> eval_opponents() const;
   // Throws InputError unless each of them can play.
   void check_eval_opponents() const;
+  // The random moves that open a game of evaluation against `who`.
+  int opening_against(std::string_view who) const;
   Pairing training_pairing(std::shared_ptr<Opponents> opponents) const;
 
   std::unique_ptr<Env> make() const final;

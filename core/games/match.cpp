@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/os.hpp"
-#include "core/text.hpp"
+#include "core/stopwatch.hpp"
 #include "core/thread_pool.hpp"
 
 namespace hone {
@@ -37,8 +37,7 @@ Evaluation play_match(const Player& player, const std::string& opponent, const G
                       const EvalOptions& options) {
   const std::unique_ptr<Player> rival = game.player(opponent);
   const std::unique_ptr<Game> start = game.start();
-  // A random opening could be lost already, and the point of `perfect` is that no game need be.
-  const int opening = lower_case(opponent) == "perfect" ? 0 : game.options().eval_opening_moves;
+  const int opening = game.opening_against(opponent);
   ThreadPool pool(std::clamp(options.episodes, 1, os::thread_count(options.threads)));
   std::vector<Table> tables;
   tables.reserve(pool.size());
@@ -65,6 +64,21 @@ Evaluation play_match(const Player& player, const std::string& opponent, const G
     match.episodes[number] = {play_game(tables[thread], *position, seat, for_moves)};
   });
   return match;
+}
+
+double measure_search_speed(const GameFactory& game, double seconds) {
+  constexpr int rollouts = 1000;
+  const std::unique_ptr<Game> start = game.start();
+  const std::unique_ptr<Player> player = rollout_player(*start, rollouts);
+  Rng rng;
+  std::vector<float> memory;
+  double done = 0;
+  const Stopwatch watch;
+  while (done == 0 || watch.seconds() < seconds) {
+    player->choose({*start, rng, memory});
+    done += rollouts;
+  }
+  return done / watch.seconds();
 }
 
 Tally::Tally(const Evaluation& match) {

@@ -13,6 +13,9 @@ namespace hone {
 Evaluation play_match(const Player& player, const std::string& opponent, const GameFactory& game,
                       const EvalOptions& options);
 
+// Rollouts per second of mcts:1000 from the first position, over about `seconds`.
+double measure_search_speed(const GameFactory& game, double seconds);
+
 struct Tally {
   explicit Tally(const Evaluation& match);
 

@@ -45,9 +45,4 @@ std::optional<int> leading_move(const GameSpec& spec, std::string_view text) {
   return found;
 }
 
-std::string result_text(const GameSpec& spec, GameResult result) {
-  return result == GameResult::draw ? "A draw"
-                                    : spec.seat_names[payoff(result, 0) > 0 ? 0 : 1] + " wins";
-}
-
 }  // namespace hone

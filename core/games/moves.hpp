@@ -49,7 +49,4 @@ class MoveLister {
 // The move with the longest name that `text` starts with, in either letter case.
 std::optional<int> leading_move(const GameSpec& spec, std::string_view text);
 
-// Such as "Red wins" or "A draw".
-std::string result_text(const GameSpec& spec, GameResult result);
-
 }  // namespace hone

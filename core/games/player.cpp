@@ -56,6 +56,7 @@ class PolicyPlayer final : public Player {
       : spec_(spec),
         lister_(spec),
         policy_(std::move(policy)),
+        searching_(dynamic_cast<SearchingPolicy*>(policy_.get())),
         stochastic_(stochastic),
         obs_(spec.observation.size()),
         mask_(spec.moves()) {
@@ -67,6 +68,9 @@ class PolicyPlayer final : public Player {
     lister_.write_mask(turn.game, mask_);
     turn.memory.resize(policy_->state_size());
     const Situation situation{obs_, mask_, turn.memory, &turn.game};
+    if (searching_ != nullptr) {
+      searching_->stop = turn.stop;
+    }
     if (turn.insight != nullptr) {
       *turn.insight = policy_->inspect(situation);
     }
@@ -78,14 +82,14 @@ class PolicyPlayer final : public Player {
     return policy_player(spec_, policy_->clone(), stochastic_);
   }
   std::optional<int> simulations() const override {
-    const auto* searching = dynamic_cast<const SearchingPolicy*>(policy_.get());
-    return searching != nullptr ? std::optional(searching->simulations()) : std::nullopt;
+    return searching_ != nullptr ? std::optional(searching_->simulations()) : std::nullopt;
   }
 
  private:
   GameSpec spec_;
   MoveLister lister_;
   std::unique_ptr<Policy> policy_;
+  SearchingPolicy* searching_;
   bool stochastic_;
   std::vector<float> obs_;
   std::vector<std::uint8_t> mask_;

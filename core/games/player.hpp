@@ -3,6 +3,7 @@
 #include <hone/core/game.hpp>
 #include <hone/core/policy.hpp>
 #include <memory>
+#include <stop_token>
 #include <vector>
 
 #include "core/games/solver.hpp"
@@ -18,6 +19,8 @@ struct Turn {
   // Where given, it gets what the player thinks: a preference for each move, and a value from -1
   // to 1 for the player.
   Insight* insight = nullptr;
+  // Cuts a search short, whose move then means little.
+  std::stop_token stop;
 };
 
 // Something that picks moves. One thread uses it at a time; `clone` gives another thread its own.
@@ -38,6 +41,9 @@ class SearchingPolicy : public Policy {
   // For each move. With 0 the network decides alone.
   virtual int simulations() const = 0;
   virtual void set_simulations(int simulations) = 0;
+
+  // Cuts searches short.
+  std::stop_token stop;
 };
 
 inline constexpr int most_simulations = 10'000'000;

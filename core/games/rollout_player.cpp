@@ -27,6 +27,9 @@ class RolloutPlayer final : public Player {
         game_->play(lister_.random(*game_, turn.rng));
       }
       back_up(game_->result());
+      if (turn.stop.stop_requested()) {
+        break;
+      }
     }
     const std::span<Node> moves = children_of(nodes_[0]);
     const Node& best = *std::ranges::max_element(

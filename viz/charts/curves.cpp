@@ -21,8 +21,18 @@ Estimate estimate_at(double x, const std::vector<double>& values) {
   return {x, moments_of(values).mean, low, high, static_cast<int>(values.size())};
 }
 
+// The return of self-play says nothing, so a game's curve is its score against a fixed opponent.
+std::optional<std::string> first_opponent(const History& run) {
+  const auto found = run.settings.find("env.eval_opponents");
+  return found == run.settings.end()
+             ? std::nullopt
+             : std::optional<std::string>(trim(split(found->second, ',')[0]));
+}
+
 Curve curve_of(const History& run, const CurveOptions& options) {
-  const std::string metric = options.metric.empty() ? training_return : options.metric;
+  const std::optional<std::string> opponent = first_opponent(run);
+  const std::string usual = opponent ? "eval/score_vs_" + *opponent : training_return;
+  const std::string metric = options.metric.empty() ? usual : options.metric;
   const auto found = run.metrics.find(metric);
   if (found == run.metrics.end()) {
     std::vector<std::string> tags;
@@ -30,9 +40,11 @@ Curve curve_of(const History& run, const CurveOptions& options) {
     for (const auto& logged : run.metrics) {
       tags.push_back(logged.first);
     }
-    throw InputError(concat(run.path.string(), ": ",
-                            options.metric.empty() ? "no episode has ended yet"
-                                                   : unknown_name("metric", metric, tags)));
+    const char* nothing_yet =
+        opponent ? "it has not been evaluated in training" : "no episode has ended yet";
+    throw InputError(
+        concat(run.path.string(), ": ",
+               options.metric.empty() ? nothing_yet : unknown_name("metric", metric, tags)));
   }
   const std::vector<LogPoint>& points = found->second;
   std::vector<double> sums(points.size() + 1);
@@ -162,7 +174,14 @@ Chart chart_runs(const std::vector<History>& runs, const CurveOptions& options) 
     const double least = chart.marks.front().value;
     chart.logarithmic_x = least > 0 && chart.marks.back().value >= 8 * least;
   }
-  if (options.metric.empty()) {
+  if (options.metric.empty() && over_time && first_opponent(runs[0])) {
+    const auto alike = [&](const History& run) {
+      return first_opponent(run) == first_opponent(runs[0]);
+    };
+    chart.y_label =
+        "Points per game against " +
+        (std::ranges::all_of(runs, alike) ? *first_opponent(runs[0]) : "each run's own opponent");
+  } else if (options.metric.empty()) {
     chart.y_label = over_time ? "Return in training" : "Return of the final policy";
   }
   const std::vector<RunGroup> groups =

@@ -12,22 +12,6 @@
 namespace hone {
 namespace {
 
-constexpr double picture_width = 1.5 * stage_height;
-
-struct BarRow {
-  std::string name;
-  std::string figure;
-  // Along the track, from 0 to 1.
-  double from = 0;
-  double to = 0;
-  bool chosen = false;
-};
-
-struct BarList {
-  std::string heading;
-  std::vector<BarRow> rows;
-};
-
 BarRow box_row(const Space& space, int element, float value) {
   const double low = std::isfinite(space.low()[element]) ? space.low()[element] : -3;
   const double high = std::isfinite(space.high()[element]) ? space.high()[element] : 3;
@@ -133,11 +117,16 @@ void add_bar(Scene& scene, const Rect& track, double from, double to, Color colo
 }
 
 double add_preferences(Scene& scene, const Stage& stage, const Rect& area) {
-  auto [heading, rows] = bars_of(stage);
+  BarList bars = bars_of(stage);
   const std::vector<std::string>& names = stage.spec().action_names;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    rows[i].name = i < names.size() ? names[i] : concat("action ", i);
+  for (std::size_t i = 0; i < bars.rows.size(); ++i) {
+    bars.rows[i].name = i < names.size() ? names[i] : concat("action ", i);
   }
+  return add_bars(scene, std::move(bars), area);
+}
+
+double add_bars(Scene& scene, BarList bars, const Rect& area) {
+  auto& [heading, rows] = bars;
   constexpr double heading_height = 22;
   const auto room = static_cast<std::size_t>((area.height - heading_height) / 22);
   if (rows.size() > room) {
@@ -162,24 +151,27 @@ double add_preferences(Scene& scene, const Stage& stage, const Rect& area) {
   return area.y + area.height - y;
 }
 
-Scene draw_stage(const Stage& stage) {
+Scene beside_panel(Scene picture, const std::string& title) {
   Scene scene;
   scene.view = {0, 0, stage_width, stage_height};
   scene.background = palette::panel;
-  scene.add(Inset{{0, 0, picture_width, stage_height}, std::make_shared<Scene>(stage.picture())});
-  scene.add(Line{{{picture_width, 0}, {picture_width, stage_height}}, palette::night, 2});
-
-  const double left = picture_width + 22;
-  const double width = stage_width - left - 22;
-  double y = stage_height - 40;
-  const std::string& title = stage.billing().title;
-  const double title_size = std::clamp(width / text_width(title, 1, true) - 0.1, 11.0, 20.0);
-  scene.add(Text{fit_text(title, width, title_size, true),
-                 {left, y},
-                 title_size,
+  scene.add(Inset{picture_area, std::make_shared<Scene>(std::move(picture))});
+  scene.add(Line{{{picture_area.width, 0}, {picture_area.width, stage_height}}, palette::night, 2});
+  const double size = std::clamp(panel_width / text_width(title, 1, true) - 0.1, 11.0, 20.0);
+  scene.add(Text{fit_text(title, panel_width, size, true),
+                 {panel_left, panel_top},
+                 size,
                  palette::cream,
                  Align::left,
                  true});
+  return scene;
+}
+
+Scene draw_stage(const Stage& stage) {
+  Scene scene = beside_panel(stage.picture(), stage.billing().title);
+  constexpr double left = panel_left;
+  constexpr double width = panel_width;
+  double y = panel_top;
   const std::string clock =
       concat("episode ", stage.episode_number(), " · step ", stage.game().episode().length);
   for (const std::string& line : {stage.billing().player, clock}) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "viz/board/board_stage.hpp"
 #include "viz/paint/layers.hpp"
 #include "viz/stage/stage.hpp"
 
@@ -20,5 +21,7 @@ struct RecordOptions {
 
 // Writes a PNG, GIF or MP4, as the path's ending says, and returns the number of frames.
 int record(Stage& stage, const std::filesystem::path& path, const RecordOptions& options);
+// Each move is a step, and the sides change seats after each game.
+int record(BoardStage& stage, const std::filesystem::path& path, const RecordOptions& options);
 
 }  // namespace hone

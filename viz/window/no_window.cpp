@@ -4,6 +4,10 @@
 
 namespace hone {
 
+bool can_open_window() {
+  return false;
+}
+
 std::unique_ptr<Window> open_window() {
   throw InputError("this Hone was built without windows (HONE_WINDOWS=OFF); record writes a file");
 }

@@ -1,5 +1,5 @@
-// SFML owns the window and the keyboard. The picture comes from the painter that also writes files,
-// so the two look the same, and antialiasing does not depend on the graphics driver.
+// SFML owns the window, the keyboard and the mouse. The picture comes from the painter that also
+// writes files, so the two look the same, and antialiasing does not depend on the graphics driver.
 
 #include <SFML/Graphics.hpp>
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "core/shapes.hpp"
 #include "viz/paint/painter.hpp"
 #include "viz/paint/text_layout.hpp"
 #include "viz/window/display.hpp"
@@ -38,6 +39,7 @@ class SfmlWindow final : public Window {
 
   std::vector<KeyEvent> poll() override {
     std::vector<KeyEvent> keys;
+    pointer_.clicks.clear();
     for (sf::Event event{}; window_.pollEvent(event);) {
       closed_ = closed_ || event.type == sf::Event::Closed;
       if (event.type == sf::Event::KeyPressed && held_.insert(name_of(event.key.code)).second) {
@@ -52,6 +54,8 @@ class SfmlWindow final : public Window {
         }
       } else if (event.type == sf::Event::LostFocus) {
         release_all();
+      } else {
+        follow_mouse(event);
       }
     }
     keys.insert(keys.end(), released_.begin(), released_.end());
@@ -59,7 +63,10 @@ class SfmlWindow final : public Window {
     return keys;
   }
 
+  Pointer pointer() const override { return pointer_; }
+
   void show(const Scene& scene) override {
+    view_ = scene.view;
     // Past this many pixels the graphics card scales the picture up, which keeps frames quick.
     constexpr double most_pixels = 1920 * 1200;
     const sf::Vector2f room(window_.getSize());
@@ -111,6 +118,21 @@ class SfmlWindow final : public Window {
     release_all();
   }
 
+  void follow_mouse(const sf::Event& event) {
+    const auto in_scene = [this](double x, double y) {
+      const sf::Vector2f size(window_.getSize());
+      return point_in_view(view_, {0, 0, size.x, size.y}, {x, size.y - y});
+    };
+    if (event.type == sf::Event::MouseMoved) {
+      pointer_.at = in_scene(event.mouseMove.x, event.mouseMove.y);
+    } else if (event.type == sf::Event::MouseLeft) {
+      pointer_.at.reset();
+    } else if (event.type == sf::Event::MouseButtonPressed &&
+               event.mouseButton.button == sf::Mouse::Left) {
+      pointer_.clicks.push_back(in_scene(event.mouseButton.x, event.mouseButton.y));
+    }
+  }
+
   // For keys whose release this window will not see.
   void release_all() {
     for (const std::string& key : std::exchange(held_, {})) {
@@ -121,6 +143,8 @@ class SfmlWindow final : public Window {
   sf::RenderWindow window_;
   sf::Texture texture_;
   Bitmap bitmap_;
+  Rect view_;
+  Pointer pointer_;
   std::string title_;
   std::set<std::string> held_;
   std::vector<KeyEvent> released_;
@@ -129,6 +153,10 @@ class SfmlWindow final : public Window {
 };
 
 }  // namespace
+
+bool can_open_window() {
+  return display_problem().empty();
+}
 
 std::unique_ptr<Window> open_window() {
   if (const std::string problem = display_problem(); !problem.empty()) {

@@ -3,17 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <thread>
 
-#include "core/os.hpp"
 #include "core/text.hpp"
-#include "viz/paint/painter.hpp"
 
 namespace hone {
 namespace {
-
-constexpr std::array speeds{0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 64.0};
-constexpr int real_time = 3;
 
 std::string key_cap(const std::string& key) {
   constexpr std::array arrows{std::pair{"Left", "←"}, std::pair{"Right", "→"}, std::pair{"Up", "↑"},
@@ -28,37 +22,29 @@ Viewer::Viewer(Window& window, Stage& stage, Options options)
     : window_(window),
       stage_(stage),
       options_(std::move(options)),
-      waiting_(options_.human),
-      speed_index_(real_time) {}
+      playback_(window),
+      waiting_(options_.human) {}
 
 void Viewer::run() {
-  constexpr double longest_gap = 0.25;  // s; after a stall it goes on, and does not catch up
-  Stopwatch watch;
-  double gap = 0;
-  while (os::stop_signal() == 0 && !options_.is_over() && frame(std::min(gap, longest_gap))) {
-    // A whole number of frames to a step keeps motion even.
-    const double rate = stage_.spec().frames_per_second;
-    const double frame_rate = rate >= 60 ? 60 : rate * std::ceil(25 / rate);
-    std::this_thread::sleep_for(std::chrono::duration<double>(1 / frame_rate - watch.seconds()));
-    gap = watch.seconds();
-    watch.restart();
-  }
+  // A whole number of frames to a step keeps motion even.
+  const double rate = stage_.spec().frames_per_second;
+  Playback::run(rate >= 60 ? 60 : rate * std::ceil(25 / rate),
+                [this](double seconds) { return !options_.is_over() && frame(seconds); });
 }
 
 bool Viewer::frame(double seconds) {
   for (const KeyEvent& event : window_.poll()) {
     handle(event);
   }
-  if (quit_ || !window_.is_open()) {
+  if (!playback_.is_open()) {
     return false;
   }
-  if (!paused_ && !waiting_) {
+  if (!playback_.paused() && !waiting_) {
     advance(seconds);
   }
-  window_.set_title(concat("Hone · ", stage_.billing().title, " · episode ",
-                           stage_.episode_number(), state_text().empty() ? "" : " · ",
-                           state_text()));
-  window_.show(compose());
+  playback_.show(options_.draw(stage_),
+                 concat(stage_.billing().title, " · episode ", stage_.episode_number()),
+                 state_text(), key_hints());
   return true;
 }
 
@@ -79,31 +65,23 @@ void Viewer::handle(const KeyEvent& event) {
 }
 
 void Viewer::press(const std::string& key) {
-  if (key == "Escape") {
-    quit_ = true;
-  } else if (key == "Space") {
-    paused_ = !paused_;
-  } else if (key == "N") {
-    paused_ = true;
+  if (key == "N") {
+    playback_.pause();
     if (stage_.game().ended()) {
       stage_.next_episode();
     } else {
       step();
     }
-  } else if (key == "+" || key == "-") {
-    speed_index_ = std::clamp<int>(speed_index_ + (key == "+" ? 1 : -1), 0, speeds.size() - 1);
   } else if (key == "R") {
     stage_.next_episode();
     waiting_ = options_.human;
-  } else if (key == "F") {
-    window_.toggle_full_screen();
-  } else if (key == "S") {
-    save_screenshot();
+  } else {
+    playback_.press(key, [this] { return options_.draw(stage_); });
   }
 }
 
 void Viewer::advance(double seconds) {
-  const double speed = speeds.at(speed_index_);
+  const double speed = playback_.speed();
   if (stage_.game().ended()) {
     // The ending stays on show for a moment.
     seconds_since_end_ += seconds * std::max(speed, 1.0);
@@ -141,42 +119,11 @@ bool Viewer::step() {
   return !action.empty();
 }
 
-void Viewer::save_screenshot() {
-  const auto name = [](int number) { return concat("hone-screenshot-", number, ".png"); };
-  try {
-    int number = 1;
-    while (std::filesystem::exists(name(number))) {
-      ++number;
-    }
-    const Scene scene = options_.draw(stage_);
-    constexpr double scale = 1.5;
-    os::replace_file(name(number), to_png(scene, {static_cast<int>(scale * scene.view.width),
-                                                  static_cast<int>(scale * scene.view.height)}));
-    message_ = "saved " + name(number);
-  } catch (const std::system_error& error) {
-    message_ = error.what();
-    warn(message_);
-  }
-  message_age_.restart();
-}
-
-Scene Viewer::compose() {
-  constexpr double message_seconds = 2.5;
-  const bool fresh = !message_.empty() && message_age_.seconds() < message_seconds;
-  return with_keys(options_.draw(stage_), key_hints(), fresh ? message_ : state_text());
-}
-
 std::string Viewer::state_text() const {
-  std::vector<std::string> parts;
-  if (paused_) {
-    parts.push_back(concat("paused at step ", stage_.game().episode().length));
-  } else if (waiting_) {
-    parts.emplace_back("press a control to start");
+  if (playback_.paused()) {
+    return concat("paused at step ", stage_.game().episode().length);
   }
-  if (speed_index_ != real_time) {
-    parts.push_back(concat("speed ", speeds.at(speed_index_), "×"));
-  }
-  return join(parts, " · ");
+  return waiting_ ? "press a control to start" : "";
 }
 
 std::vector<KeyHint> Viewer::key_hints() const {
@@ -186,13 +133,8 @@ std::vector<KeyHint> Viewer::key_hints() const {
       hints.push_back({key_cap(control.key), control.label});
     }
   }
-  hints.insert(hints.end(), {{"Space", "pause"},
-                             {"N", "step"},
-                             {"+ −", "speed"},
-                             {"R", "restart"},
-                             {"F", "full screen"},
-                             {"S", "screenshot"},
-                             {"Esc", "close"}});
+  hints.insert(hints.end(),
+               {{"Space", "pause"}, {"N", "step"}, {"+ −", "speed"}, {"R", "restart"}});
   return hints;
 }
 

@@ -3,13 +3,11 @@
 #include <functional>
 #include <set>
 
-#include "core/stopwatch.hpp"
-#include "viz/stage/panel.hpp"
-#include "viz/window/window.hpp"
+#include "viz/window/playback.hpp"
 
 namespace hone {
 
-// Plays a stage in a window, in real time, under the keys that every Hone window has.
+// Plays a stage in a window, in real time.
 class Viewer {
  public:
   struct Options {
@@ -33,26 +31,20 @@ class Viewer {
   void press(const std::string& key);
   void advance(double seconds);
   bool step();
-  void save_screenshot();
-  Scene compose();
   std::string state_text() const;
   std::vector<KeyHint> key_hints() const;
 
   Window& window_;
   Stage& stage_;
   Options options_;
-  bool quit_ = false;
-  bool paused_ = false;
+  Playback playback_;
   // A person's episode waits for their first key.
   bool waiting_;
-  int speed_index_;
   double steps_due_ = 0;
   double seconds_since_end_ = 0;
   std::set<std::string> held_;
   // Keys that went down since the last step, so that a short tap counts.
   std::set<std::string> tapped_;
-  std::string message_;
-  Stopwatch message_age_;
 };
 
 }  // namespace hone
