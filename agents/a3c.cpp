@@ -47,10 +47,13 @@ std::vector<A3c::Worker> A3c::hire(const A3cSettings& settings, const EnvFactory
         .seed = seed,
         .first_index = index * settings.rollout.n_envs,
         .threads = settings.asynchronous ? 1 : os::thread_count(compute.threads)};
-    Worker& worker = workers.emplace_back(RolloutCollector(settings.rollout, env, batch));
+    const int state = settings.model.state_size();
+    Worker& worker = workers.emplace_back(RolloutCollector(
+        settings.rollout, env, batch,
+        {.state = state, .sequence_length = state > 0 ? settings.rollout.n_steps : 1}));
     if (!alone) {
-      worker.model = std::make_unique<ActorCritic>(settings.model, worker.collector.shape().obs,
-                                                   env.spec().action, start_engine(compute));
+      worker.model = std::make_unique<ActorCritic>(settings.model, worker.collector.encoder(),
+                                                   env.spec().action, compute);
     }
   }
   return workers;
@@ -60,8 +63,7 @@ A3c::A3c(const A3cSettings& settings, const EnvFactory& env, std::uint64_t seed,
          const Compute& compute)
     : settings_(settings),
       workers_(hire(settings, env, seed, compute)),
-      shared_(settings.model, workers_[0].collector.shape().obs, env.spec().action,
-              start_engine(compute)),
+      shared_(settings.model, workers_[0].collector.encoder(), env.spec().action, compute),
       optimizer_(chosen_optimizer(settings), shared_.parameters(), "the actor and critic"),
       threads_(settings.n_workers) {
   shared_.initialize(seed);
@@ -122,7 +124,7 @@ void A3c::work(Worker& worker, Progress& progress) {
 // The gradient may be several updates old by the time it is applied. Unlike the paper's, the update
 // holds a lock: it is a small part of a rollout's work, and no one ever reads half of one.
 void A3c::learn(ActorCritic& model, const Rollout& rollout, Progress& progress) {
-  const PolicyGradientLoss& loss = model.loss(rollout, settings_.objective);
+  const PolicyGradientLoss& loss = model.loss(rollout.whole(), settings_.objective);
   model.backward(loss);
   const double explained_variance = rollout.explained_variance();
 
@@ -135,7 +137,7 @@ void A3c::learn(ActorCritic& model, const Rollout& rollout, Progress& progress) 
   if (&model != &shared_) {
     model.parameters().track(shared_.parameters(), 1);
   }
-  ActorCritic::log(loss, "train/policy_loss", metrics);
+  model.log(loss, "train/policy_loss", metrics);
   metrics.add("train/explained_variance", explained_variance);
 }
 

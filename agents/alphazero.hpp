@@ -7,6 +7,7 @@
 
 #include "agents/buffers/game_collector.hpp"
 #include "agents/losses/lesson_loss.hpp"
+#include "agents/nn/architecture.hpp"
 #include "agents/nn/optimizer.hpp"
 #include "agents/nn/policy_spec.hpp"
 #include "agents/search/network_evaluator.hpp"

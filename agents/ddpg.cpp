@@ -42,7 +42,8 @@ void Ddpg::advance(Progress& progress) {
   }
   model_.set_progress(progress);
   for (std::int64_t due = collector.updates_due(progress); due > 0; --due) {
-    learn(collector.sample(), normal_noise(model_.rng), progress);
+    learn(collector.sample(progress.fraction()), normal_noise(model_.rng), progress);
+    collector.prioritize(model_.critics.errors());
   }
 }
 

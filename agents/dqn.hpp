@@ -1,29 +1,16 @@
 #pragma once
 
-// Deep Q-learning (Mnih et al. 2015), and with double_q its double form (van Hasselt et al. 2016).
+// Deep Q-learning (Mnih et al. 2015), with the parts that Rainbow combines (Hessel et al. 2018),
+// quantile regression (Dabney et al. 2018) and bootstrapped heads (Osband et al. 2016).
 
 #include <hone/core/agent.hpp>
 
-#include "agents/buffers/replay_collector.hpp"
-#include "agents/exploration.hpp"
-#include "agents/losses/temporal_difference.hpp"
+#include "agents/dqn_settings.hpp"
 #include "agents/nn/policy_spec.hpp"
+#include "agents/nn/prior_network.hpp"
 #include "agents/nn/trainable.hpp"
 
 namespace hone {
-
-struct DqnSettings {
-  bool double_q = false;
-  ReplaySettings replay{.batch_size = 32, .train_freq = 4};
-  EpsilonSchedule epsilon;
-  std::int64_t target_update_interval = 10'000;
-  double tau = 1;
-  TdLossKind loss = TdLossKind::huber;
-  Architecture architecture{.activation = Activation::relu};
-  OptimizerSettings optimizer{.learning_rate = 1e-4, .max_grad_norm = 10};
-
-  void declare(Settings& settings);
-};
 
 class Dqn final : public Agent {
  public:
@@ -36,19 +23,36 @@ class Dqn final : public Agent {
   void init_from(const TensorFile& saved) override;
   Backend backend() const override { return q_.parameters.engine().backend; }
 
-  // One gradient step.
-  void learn(const Batch& batch, Progress& progress);
+  // One gradient step. Returns the size of each row's error, until the next call.
+  std::span<const float> learn(const Batch& batch, Progress& progress);
   Trainable& q() { return q_; }
 
  private:
-  PolicySpec description() const;
   void choose(double epsilon, std::span<float> actions);
+  void pick_heads(const VecStep& step);
+  const Tensor& weights_for(const Batch& batch, int head);
 
   DqnSettings settings_;
-  Space action_space_;
+  std::uint64_t seed_;
   ReplayCollector collector_;
+  PolicySpec spec_;
   Trainable q_;
-  TemporalDifference temporal_difference_;
+  Parameters prior_parameters_;
+  std::optional<PriorNetwork> prior_;
+  std::vector<QLoss> losses_;  // one for each head
+  // For the noise within updates.
+  Rng rng_;
+  // The head that each environment's episode follows.
+  std::vector<int> heads_;
+
+  std::vector<float> action_values_;
+  Tensor weights_;
+  Heads host_outputs_;
+  Heads gradients_;
+  RowErrors errors_;
 };
+
+// Whether a head learns from a transition. It is a hash, so nothing is stored.
+bool is_in_bootstrap(std::uint64_t seed, std::int64_t transition, int head, double probability);
 
 }  // namespace hone

@@ -6,6 +6,37 @@
 #include "core/os.hpp"
 
 namespace hone {
+namespace {
+
+int sequence_length_of(const PpoSettings& settings) {
+  const int n_steps = settings.rollout.n_steps;
+  if (settings.model.recurrent == Recurrence::none) {
+    if (settings.sequence_length != 0) {
+      throw InputError("sequence_length does not combine with recurrent=none");
+    }
+    return 1;
+  }
+  int length = settings.sequence_length;
+  if (length == 0) {
+    for (length = std::min(n_steps, settings.batch_size); n_steps % length != 0;) {
+      --length;
+    }
+  }
+  const bool is_accidental = settings.sequence_length == 0 && length == 1 && n_steps > 1;
+  if (n_steps % length != 0 || length > settings.batch_size || is_accidental) {
+    throw InputError(
+        "recurrent needs a sequence_length that divides n_steps and fits in batch_size");
+  }
+  return length;
+}
+
+ActorCriticSettings model_of(const PpoSettings& settings) {
+  ActorCriticSettings model = settings.model;
+  model.intrinsic = settings.distillation.rnd;
+  return model;
+}
+
+}  // namespace
 
 void PpoSettings::declare(Settings& settings) {
   rollout.declare(settings);
@@ -21,6 +52,12 @@ void PpoSettings::declare(Settings& settings) {
   settings.add("target_kl", target_kl, "Ends an update when the KL passes 1.5 times this").above(0);
   objective.declare(settings);
   model.declare(settings);
+  settings
+      .add("sequence_length", sequence_length,
+           "Steps that gradients pass back through memory; 0 is as many as fit")
+      .at_least(0)
+      .only_if([this] { return model.recurrent != Recurrence::none; });
+  distillation.declare(settings);
   optimizer.declare(settings);
 }
 
@@ -28,8 +65,11 @@ Ppo::Ppo(const PpoSettings& settings, const EnvFactory& env, std::uint64_t seed,
          const Compute& compute)
     : settings_(settings),
       collector_(settings.rollout, env,
-                 {.seed = seed, .threads = os::thread_count(compute.threads)}),
-      model_(settings.model, collector_.shape().obs, env.spec().action, start_engine(compute)),
+                 {.seed = seed, .threads = os::thread_count(compute.threads)},
+                 {.state = settings.model.state_size(),
+                  .sequence_length = sequence_length_of(settings),
+                  .intrinsic = settings.distillation.rnd}),
+      model_(model_of(settings), collector_.encoder(), env.spec().action, compute),
       optimizer_(settings.optimizer, model_.parameters(), "the actor and critic"),
       rng_(derive_seed(seed, {Purpose::learning})),
       minibatch_(0, collector_.shape()) {
@@ -38,11 +78,19 @@ Ppo::Ppo(const PpoSettings& settings, const EnvFactory& env, std::uint64_t seed,
   if (!settings.objective.clip_range && settings.clip_schedule.shape != Schedule::Shape::constant) {
     throw InputError("clip_schedule does not combine with clip_range=none");
   }
+  settings.distillation.validate();
   model_.initialize(seed);
+  if (settings.distillation.rnd) {
+    distillation_.emplace(settings.distillation, settings.model.architecture, collector_.encoder(),
+                          settings.rollout.n_envs, model_.parameters().engine(), seed);
+  }
 }
 
 void Ppo::advance(Progress& progress) {
-  const Rollout& rollout = collector_.collect(model_, progress);
+  Rollout& rollout = collector_.collect(model_, progress);
+  if (distillation_) {
+    distillation_->reward(rollout, settings_.rollout.gae_lambda, progress.metrics);
+  }
   learn(rollout, [this](std::span<int> rows) { rng_.shuffle(rows); }, progress);
 }
 
@@ -55,13 +103,14 @@ void Ppo::learn(const Rollout& rollout, const Shuffle& shuffle, Progress& progre
       objective.clip_range.value_or(INFINITY) * settings_.clip_schedule.factor(progress.fraction());
   metrics.set("train/clip_range", *objective.clip_range);
 
-  order_.resize(rollout.size());
+  order_.resize(rollout.sequences());
   std::iota(order_.begin(), order_.end(), 0);
   bool near_old_policy = true;
   for (int epoch = 0; epoch < settings_.n_epochs && near_old_policy; ++epoch) {
     shuffle(order_);
     for (std::span<const int> rest = order_; !rest.empty() && near_old_policy;) {
-      const std::size_t size = std::min<std::size_t>(settings_.batch_size, rest.size());
+      const std::size_t size =
+          std::min<std::size_t>(settings_.batch_size / rollout.sequence_length, rest.size());
       minibatch_.gather(rollout, rest.first(size));
       rest = rest.subspan(size);
       near_old_policy = learn_from_minibatch(objective, progress);
@@ -75,7 +124,7 @@ void Ppo::learn(const Rollout& rollout, const Shuffle& shuffle, Progress& progre
 bool Ppo::learn_from_minibatch(const Objective& objective, Progress& progress) {
   const PolicyGradientLoss& loss = model_.loss(minibatch_, objective);
   Metrics& metrics = progress.metrics;
-  ActorCritic::log(loss, "train/policy_gradient_loss", metrics);
+  model_.log(loss, "train/policy_gradient_loss", metrics);
   metrics.add("train/approx_kl", loss.approx_kl);
   metrics.raise("train/max_kl", loss.approx_kl);
   metrics.add("train/clip_fraction", loss.clip_fraction);
@@ -84,6 +133,9 @@ bool Ppo::learn_from_minibatch(const Objective& objective, Progress& progress) {
   }
   model_.backward(loss);
   metrics.add("train/grad_norm", optimizer_.step());
+  if (distillation_) {
+    distillation_->learn(minibatch_.obs, metrics);
+  }
   ++progress.updates;
   return true;
 }
@@ -97,6 +149,9 @@ void Ppo::archive(const Archive& archive) {
   model_.parameters().archive(archive.part("model"));
   optimizer_.archive(archive.part("optimizer"));
   archive.array("rng", rng_.state());
+  if (distillation_) {
+    distillation_->archive(archive.part("distillation"));
+  }
 }
 
 void Ppo::init_from(const TensorFile& saved) {

@@ -6,6 +6,7 @@
 #include <hone/core/agent.hpp>
 
 #include "agents/buffers/rollout_collector.hpp"
+#include "agents/distillation.hpp"
 #include "agents/nn/optimizer.hpp"
 
 namespace hone {
@@ -19,6 +20,8 @@ struct PpoSettings {
   std::optional<double> target_kl;
   ActorCriticSettings model;
   OptimizerSettings optimizer{.max_grad_norm = 0.5, .adam_eps = 1e-5};
+  int sequence_length = 0;
+  DistillationSettings distillation;
 
   void declare(Settings& settings);
 };
@@ -36,7 +39,7 @@ class Ppo final : public Agent {
   void init_from(const TensorFile& saved) override;
   Backend backend() const override { return model_.parameters().engine().backend; }
 
-  // The learning half of a round. `shuffle` orders the rollout's rows for each epoch.
+  // The learning half of a round. `shuffle` orders the rollout's sequences for each epoch.
   void learn(const Rollout& rollout, const Shuffle& shuffle, Progress& progress);
   ActorCritic& model() { return model_; }
 
@@ -47,6 +50,7 @@ class Ppo final : public Agent {
   RolloutCollector collector_;
   ActorCritic model_;
   Optimizer optimizer_;
+  std::optional<Distillation> distillation_;
   Rng rng_;
   std::vector<int> order_;
   Samples minibatch_;

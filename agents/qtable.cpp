@@ -13,8 +13,15 @@ namespace {
 
 constexpr int table_round_steps = 100;
 
-NetworkSpec table_network(const Space& states, const Space& actions) {
-  return {.name = "table", .observations = states.options(), .heads = {actions.options()}};
+PolicySpec describe_table(const ObservationEncoder& encoder, const Space& actions, double gamma) {
+  const bool stacks = encoder.settings().frame_stack > 1;
+  return {.action = require_discrete(actions, "actions"),
+          .rule = ActionRule::greedy,
+          .actor = {.name = "table",
+                    .observations = stacks ? table_rows(encoder) : encoder.width(),
+                    .heads = {actions.options()}},
+          .gamma = gamma,
+          .tabular = stacks};
 }
 
 }  // namespace
@@ -28,20 +35,24 @@ void QTableSettings::declare(Settings& settings) {
   schedule.declare(settings, "lr", "learning_rate");
   settings.add("initial_q", initial_q, "Every entry's first value").between(-1e30, 1e30);
   epsilon.declare(settings);
+  declare_frame_stack(settings, frame_stack);
 }
 
 QTable::QTable(const QTableSettings& settings, const EnvFactory& env, std::uint64_t seed,
                const Compute& compute)
     : settings_(settings),
-      states_(require_discrete(env.spec().observation, "observations")),
-      actions_(require_discrete(env.spec().action, "actions")),
+      encoder_(require_discrete(env.spec().observation, "observations"),
+               {.frame_stack = settings.frame_stack}),
+      spec_(describe_table(encoder_, env.spec().action, settings.gamma)),
+      histories_(std::max(spec_.actor.observations / (encoder_.frame_width() + 1), 1)),
+      history_(histories_ - 1),
       engine_(start_engine(compute)),
       env_(env.make_batch({.seed = seed})),
       rng_(derive_seed(seed, {Purpose::acting})),
-      scores_(actions_.options()),
-      best_(actions_.options()) {
+      scores_(spec_.action.options()),
+      best_(spec_.action.options()) {
   settings.schedule.validate("lr");
-  const std::size_t entries = scores_.size() * states_.options();
+  const std::size_t entries = scores_.size() * spec_.actor.observations;
   require_memory(10.0 * sizeof(float) * static_cast<double>(entries), "the table and its copies");
   tables_.assign(settings.double_q ? 2 : 1,
                  std::vector(entries, static_cast<float>(settings.initial_q)));
@@ -51,29 +62,35 @@ void QTable::advance(Progress& progress) {
   const double epsilon = settings_.epsilon.at(progress.fraction());
   const double rate = settings_.learning_rate * settings_.schedule.factor(progress.fraction());
   for (int step = 0; step < table_round_steps; ++step) {
-    const float obs = env_->current().obs[0];
-    const int action = choose(obs, env_->current().masks, epsilon);
+    const int state = state_of(history_, env_->current().obs[0]);
+    const int action = choose(state, env_->current().masks, epsilon);
     const auto executed = static_cast<float>(action);
     const VecStep& result = env_->step({&executed, 1});
     progress.count(result);
-    learn(obs, action, result, rate, progress.metrics);
+    learn(state, action, result, rate, progress.metrics);
+    history_ = result.ended(0) ? histories_ - 1 : state % histories_;
     ++progress.updates;
   }
   progress.metrics.set("rollout/exploration_rate", epsilon);
   progress.metrics.set("train/learning_rate", rate);
 }
 
-std::span<float> QTable::row(int table, float obs) {
-  if (!states_.contains({&obs, 1})) {
-    throw std::runtime_error(concat("the observation ", obs, " is outside ", states_.describe()));
+int QTable::state_of(int history, float obs) const {
+  if (!encoder_.space().contains({&obs, 1})) {
+    throw std::runtime_error(
+        concat("the observation ", obs, " is outside ", encoder_.space().describe()));
   }
-  return row_of(tables_[table], static_cast<std::size_t>(obs), scores_.size());
+  return history * (encoder_.frame_width() + 1) + static_cast<int>(obs);
+}
+
+std::span<float> QTable::row(int table, int state) {
+  return row_of(tables_[table], state, scores_.size());
 }
 
 // Ties are broken at random, or an untouched table would always pick the first action.
-int QTable::choose(float obs, Mask legal, double epsilon) {
+int QTable::choose(int state, Mask legal, double epsilon) {
   if (rng_.uniform() >= epsilon) {
-    std::ranges::transform(row(0, obs), row(settings_.double_q ? 1 : 0, obs), scores_.begin(),
+    std::ranges::transform(row(0, state), row(settings_.double_q ? 1 : 0, state), scores_.begin(),
                            std::plus());
     const float highest = scores_[best_option(scores_, legal)];
     for (std::size_t i = 0; i < best_.size(); ++i) {
@@ -82,53 +99,49 @@ int QTable::choose(float obs, Mask legal, double epsilon) {
     legal = best_;
   }
   float action = 0;
-  actions_.sample(rng_, {&action, 1}, legal);
+  spec_.action.sample(rng_, {&action, 1}, legal);
   return static_cast<int>(action);
 }
 
-void QTable::learn(float obs, int action, const VecStep& result, double rate, Metrics& metrics) {
+void QTable::learn(int state, int action, const VecStep& result, double rate, Metrics& metrics) {
   const int learner = settings_.double_q ? rng_.below(2) : 0;
   const int judge = settings_.double_q ? 1 - learner : 0;
   double target = result.rewards[0];
   if (result.terminated[0] == 0) {
     const bool truncated = result.truncated[0] != 0;
-    const float next = truncated ? result.final_obs[0] : result.obs[0];
+    const int next = state_of(state % histories_, truncated ? result.final_obs[0] : result.obs[0]);
     const int best = best_option(row(learner, next), truncated ? result.final_masks : result.masks);
     target += settings_.gamma * row(judge, next)[best];
   }
-  float& q = row(learner, obs)[action];
+  float& q = row(learner, state)[action];
   metrics.add("train/loss", (target - q) * (target - q));
   metrics.add("train/q_mean", q);
   q += static_cast<float>(rate * (target - q));
 }
 
 std::unique_ptr<Policy> QTable::policy() const {
-  const PolicySpec spec{.action = actions_,
-                        .rule = ActionRule::greedy,
-                        .actor = table_network(states_, actions_),
-                        .gamma = settings_.gamma};
-  const Tensor mean = host_matrix(states_.options(), actions_.options());
+  const Tensor mean = host_matrix(spec_.actor.observations, spec_.action.options());
   std::ranges::transform(tables_.front(), tables_.back(), elements(mean).begin(),
                          [](float one, float other) { return one / 2 + other / 2; });
-  Parameters parameters(spec.layout(), engine_);
-  parameters.modify(spec.actor.layers()[0].weight()).copy_(mean.t());
-  return make_policy(spec, {states_, {}}, {&parameters});
+  Parameters parameters(spec_.layout(), engine_);
+  parameters.modify(spec_.actor.layers()[0].weight()).copy_(mean.t());
+  return make_policy(spec_, encoder_, {&parameters});
 }
 
 void QTable::archive(const Archive& archive) {
   env_->archive(archive.part("env"));
   archive.array("rng", rng_.state());
+  archive.value("history", history_);
+  archive.require(history_ >= 0 && history_ < histories_, "history");
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     archive.array<float>("table" + std::to_string(i), tables_[i]);
   }
 }
 
 void QTable::init_from(const TensorFile& saved) {
-  const NetworkSpec network = table_network(states_, actions_);
-  Parameters parameters(ParameterLayout().add(network), Engine());
-  ObservationEncoder encoder(states_, {});
-  adopt_policy(saved, {actions_, ActionRule::greedy, network}, encoder, {&parameters});
-  const Tensor by_state = parameters.value(network.layers()[0].weight()).t().contiguous();
+  Parameters parameters(spec_.layout(), Engine());
+  adopt_policy(saved, spec_, encoder_, {&parameters});
+  const Tensor by_state = parameters.value(spec_.actor.layers()[0].weight()).t().contiguous();
   for (std::vector<float>& table : tables_) {
     std::ranges::copy(elements(by_state), table.begin());
   }

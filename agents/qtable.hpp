@@ -6,6 +6,7 @@
 
 #include "agents/exploration.hpp"
 #include "agents/losses/choices.hpp"
+#include "agents/nn/policy_spec.hpp"
 #include "agents/nn/schedule.hpp"
 #include "agents/nn/tensor.hpp"
 
@@ -18,6 +19,7 @@ struct QTableSettings {
   Schedule schedule;
   double initial_q = 0;
   EpsilonSchedule epsilon;
+  int frame_stack = 1;
 
   void declare(Settings& settings);
 };
@@ -36,13 +38,17 @@ class QTable final : public Agent {
   Backend backend() const override { return engine_.backend; }
 
  private:
-  std::span<float> row(int table, float obs);
-  int choose(float obs, Mask legal, double epsilon);
-  void learn(float obs, int action, const VecStep& result, double rate, Metrics& metrics);
+  int state_of(int history, float obs) const;
+  std::span<float> row(int table, int state);
+  int choose(int state, Mask legal, double epsilon);
+  void learn(int state, int action, const VecStep& result, double rate, Metrics& metrics);
 
   QTableSettings settings_;
-  Space states_;
-  Space actions_;
+  ObservationEncoder encoder_;
+  PolicySpec spec_;
+  // A state is a row as `table_rows` counts them, and a history is one without its newest frame.
+  int histories_;
+  int history_;
   Engine engine_;
   std::unique_ptr<VecEnv> env_;
   Rng rng_;

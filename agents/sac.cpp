@@ -29,6 +29,12 @@ void SacSettings::declare(Settings& settings) {
       .unset_as("auto");
   settings.add("target_update_interval", target_update_interval, "Updates between target updates")
       .at_least(1);
+  model.sde.declare(settings);
+  settings
+      .add("log_std_init", model.log_std_init,
+           "First log standard deviation of that noise, for each feature")
+      .between(-20, 20)
+      .only_if([this] { return model.sde.use_sde; });
   model.declare(settings);
 }
 
@@ -42,17 +48,25 @@ Sac::Sac(const SacSettings& settings, const EnvFactory& env, std::uint64_t seed,
   if (settings.ent_coef && (settings.target_entropy || settings.ent_coef_init != 1)) {
     throw InputError("target_entropy and ent_coef_init combine only with ent_coef=auto");
   }
+  if (!settings.model.sde.use_sde &&
+      settings.model.log_std_init != SacSettings().model.log_std_init) {
+    throw InputError("log_std_init does not combine with use_sde=false");
+  }
   elements(log_temperature_.modify())[0] = static_cast<float>(std::log(settings.ent_coef_init));
 }
 
 void Sac::advance(Progress& progress) {
+  if (model_.sde_noise) {
+    model_.sde_noise->restart();
+  }
   for (int step = 0; step < settings_.model.replay.train_freq; ++step) {
     model_.collector.step(progress, [this](std::span<float> actions) { model_.act(actions); });
   }
   model_.set_progress(progress);
   temperature_optimizer_.set_progress(progress.fraction());
   for (std::int64_t due = model_.collector.updates_due(progress); due > 0; --due) {
-    learn(model_.collector.sample(), normal_noise(model_.rng), progress);
+    learn(model_.collector.sample(progress.fraction()), normal_noise(model_.rng), progress);
+    model_.collector.prioritize(model_.critics.errors());
   }
 }
 

@@ -9,7 +9,7 @@ target_link_libraries(hone PRIVATE hone::agents hone::envs hone::viz CLI11::CLI1
 target_compile_options(hone PRIVATE $<$<CONFIG:Release>:-O1>)
 
 # hone-AGENT is the same program under another name.
-foreach(agent dqn ddqn qtable a3c a2c ppo ddpg td3 sac alphazero)
+foreach(agent dqn ddqn rainbow qrdqn qtable a3c a2c ppo ddpg td3 sac alphazero)
   add_custom_command(TARGET hone POST_BUILD
     COMMAND "${CMAKE_COMMAND}" -E create_symlink hone "$<TARGET_FILE_DIR:hone>/hone-${agent}")
 endforeach()

@@ -31,6 +31,7 @@ const std::vector<EnvEntry>& builtin_envs() {
       {"DeepSea-v0", "Find a reward that random actions never reach", deep_sea},
       {"Catch-v0", "Catch a falling ball, seen as pixels", catch_ball},
       {"Memory-v0", "Recall a cue at the end of a corridor", memory_corridor},
+      {"Gamble-v0", "Take a bet, whose return has two values", gamble},
       {"TicTacToe", "Three in a row, for two players", tic_tac_toe},
       {"ConnectFour", "Drop discs to make four in a row, for two players", connect_four},
       {"Othello", "Outflank and turn discs, for two players", othello},

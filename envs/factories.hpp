@@ -22,6 +22,7 @@ EnvFactoryPtr frozen_lake();
 EnvFactoryPtr deep_sea();
 EnvFactoryPtr catch_ball();
 EnvFactoryPtr memory_corridor();
+EnvFactoryPtr gamble();
 EnvFactoryPtr tic_tac_toe();
 EnvFactoryPtr connect_four();
 EnvFactoryPtr othello();

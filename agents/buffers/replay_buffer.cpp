@@ -1,213 +1,221 @@
 #include "agents/buffers/replay_buffer.hpp"
 
-#include <cstring>
+#include <cmath>
 #include <hone/core/error.hpp>
-#include <limits>
 
 #include "core/rows.hpp"
 #include "core/text.hpp"
 
 namespace hone {
 
-ReplayBuffer::ReplayBuffer(std::int64_t capacity, int envs, const EnvSpec& spec)
-    : action_space_(spec.action),
-      envs_(envs),
-      slots_(std::max<std::int64_t>(capacity / envs, 1) + 1),
-      compact_(spec.observation.kind() == Space::Kind::bytes),
-      obs_size_(spec.observation.size()),
-      mask_size_(spec.masked ? spec.action.options() : 0),
-      frame_bytes_(obs_size_ * (compact_ ? 1 : sizeof(float)) + mask_size_),
-      action_bytes_(spec.action.size() * sizeof(float)),
-      record_bytes_(frame_bytes_ + action_bytes_ + sizeof(Outcome)) {
-  require_memory(static_cast<double>(slots_) * envs * static_cast<double>(record_bytes_),
-                 concat("a replay buffer of buffer_size=", capacity));
-  if (capacity > std::numeric_limits<int>::max()) {
-    throw InputError("buffer_size must be below 2,147,483,648");
+// The ring has room for the frames that the oldest transition's stack reaches back to.
+ReplayBuffer::ReplayBuffer(const ReplayShape& shape, const EnvSpec& spec,
+                           const ObservationEncoder& encoder)
+    : shape_(shape),
+      frame_stack_(encoder.settings().frame_stack),
+      kept_steps_(std::clamp<std::int64_t>(shape.capacity / shape.envs, 1, INT64_MAX / 2)),
+      ring_(kept_steps_ + frame_stack_, shape.envs, spec, concat("buffer_size=", shape.capacity)),
+      batch_{host_matrix(0, encoder.width()),
+             host_matrix(0, spec.action.size()),
+             host_matrix(0, 1),
+             host_matrix(0, encoder.width()),
+             host_matrix(0, 1),
+             spec.masked ? host_matrix(0, spec.action.options(), at::kByte) : Tensor(),
+             shape.priorities ? host_matrix(0, 1) : Tensor()} {
+  if (shape.priorities) {
+    priorities_.emplace(ring_.slots() * shape.envs);
   }
-  records_.reserve(slots_ * envs * record_bytes_);
-  if (spec.max_episode_steps > 0) {
-    const std::size_t truncations = (slots_ / spec.max_episode_steps + 2) * envs;
-    finals_.reserve(truncations * frame_bytes_);
-    free_finals_.reserve(truncations);
-  }
-  const int width = ObservationEncoder(spec.observation, {}).width();
-  batch_ = {host_matrix(0, width),
-            host_matrix(0, spec.action.size()),
-            host_matrix(0, 1),
-            host_matrix(0, width),
-            host_matrix(0, 1),
-            spec.masked ? host_matrix(0, spec.action.options(), at::kByte) : Tensor()};
-}
-
-std::uint8_t* ReplayBuffer::record(std::int64_t step, int env) {
-  return &records_[(step % slots_ * envs_ + env) * record_bytes_];
-}
-
-ReplayBuffer::Outcome ReplayBuffer::outcome_of(const std::uint8_t* record) const {
-  Outcome outcome;
-  std::memcpy(&outcome, record + frame_bytes_ + action_bytes_, sizeof(outcome));
-  return outcome;
-}
-
-void ReplayBuffer::set_outcome(std::uint8_t* record, Outcome outcome) const {
-  std::memcpy(record + frame_bytes_ + action_bytes_, &outcome, sizeof(outcome));
-}
-
-void ReplayBuffer::write_frame(std::uint8_t* frame, std::span<const float> obs,
-                               std::span<const std::uint8_t> masks, int env) const {
-  const std::span<const float> row = row_of(obs, env, obs_size_);
-  if (compact_) {
-    std::ranges::transform(row, frame, [](float byte) {
-      return static_cast<std::uint8_t>(std::clamp(byte, 0.0F, 255.0F));
-    });
-  } else {
-    std::memcpy(frame, row.data(), row.size_bytes());
-  }
-  std::ranges::copy(row_of(masks, env, mask_size_), frame + frame_bytes_ - mask_size_);
-}
-
-void ReplayBuffer::read_obs(const std::uint8_t* frame, std::span<float> obs) const {
-  if (compact_) {
-    std::copy_n(frame, obs.size(), obs.begin());
-  } else {
-    std::memcpy(obs.data(), frame, obs.size_bytes());
-  }
-}
-
-std::int32_t ReplayBuffer::claim_final_frame() {
-  if (free_finals_.empty()) {
-    finals_.resize(finals_.size() + frame_bytes_);
-    return static_cast<std::int32_t>(finals_.size() / frame_bytes_ - 1);
-  }
-  const std::int32_t index = free_finals_.back();
-  free_finals_.pop_back();
-  return index;
-}
-
-// Once the ring is full, this drops the oldest step.
-void ReplayBuffer::open_slot(const VecStep& now) {
-  const bool is_new = steps_ < slots_;
-  if (is_new) {
-    records_.resize((steps_ + 1) * envs_ * record_bytes_);
-  }
-  for (int env = 0; env < envs_; ++env) {
-    std::uint8_t* opened = record(steps_, env);
-    if (const Outcome old = outcome_of(opened); !is_new && old.next >= 0) {
-      free_finals_.push_back(old.next);
-    }
-    set_outcome(opened, {0, ends});
-    write_frame(opened, now.obs, now.masks, env);
-  }
-}
-
-void ReplayBuffer::start_from(const VecStep& now) {
-  std::vector<std::uint8_t> shown(frame_bytes_);
-  for (int env = 0; env < envs_ && steps_ > 0; ++env) {
-    write_frame(shown.data(), now.obs, now.masks, env);
-    const std::uint8_t* expected = record(steps_, env);
-    std::uint8_t* last = record(steps_ - 1, env);
-    if (outcome_of(last).next == continues && !std::equal(shown.begin(), shown.end(), expected)) {
-      const std::int32_t index = claim_final_frame();
-      std::copy_n(expected, frame_bytes_, final_frame(index));
-      set_outcome(last, {outcome_of(last).reward, index});
-    }
-  }
-  open_slot(now);
 }
 
 void ReplayBuffer::add(std::span<const float> actions, const VecStep& result) {
-  for (int env = 0; env < envs_; ++env) {
-    Outcome outcome{result.rewards[env], result.terminated[env] != 0 ? ends : continues};
-    if (result.truncated[env] != 0) {
-      outcome.next = claim_final_frame();
-      write_frame(final_frame(outcome.next), result.final_obs, result.final_masks, env);
-    }
-    std::uint8_t* current = record(steps_, env);
-    std::memcpy(current + frame_bytes_, row_of(actions, env, action_space_.size()).data(),
-                action_bytes_);
-    set_outcome(current, outcome);
+  const std::int64_t step = ring_.steps();
+  ring_.add(actions, result);
+  if (!priorities_) {
+    return;
   }
-  ++steps_;
-  open_slot(result);
-}
-
-// In a large buffer every record is a cache miss. Asking for all at once lets the misses overlap.
-void ReplayBuffer::draw(int count, Rng& rng) {
-  drawn_.resize(count);
-  const auto stored = static_cast<int>(size());
-  for (auto& [source, following] : drawn_) {
-    const int index = rng.below(stored);
-    const std::int64_t step = steps_ - 1 - index / envs_;
-    source = record(step, index % envs_);
-    following = record(step + 1, index % envs_);
-    for (const std::uint8_t* start : {source, following}) {
-      __builtin_prefetch(start);
-      __builtin_prefetch(start + record_bytes_ - 1);
+  changed_slots_.clear();
+  numbers_.clear();
+  for (const auto& [changed, priority] :
+       {std::pair(step, highest_priority_), {step - kept_steps_, 0.0F}}) {
+    for (int env = 0; changed >= 0 && env < shape_.envs; ++env) {
+      changed_slots_.push_back(static_cast<int>(changed % ring_.slots()) * shape_.envs + env);
+      numbers_.push_back(priority);
     }
   }
+  priorities_->set(changed_slots_, numbers_);
 }
 
-const Batch& ReplayBuffer::sample(int count, double gamma, const ObservationEncoder& encoder,
-                                  Rng& rng) {
+void ReplayBuffer::read_current(const ObservationEncoder& encoder, std::span<float> obs) {
+  frames_.resize(static_cast<std::size_t>(shape_.envs) * frame_stack_);
+  for (int env = 0; env < shape_.envs; ++env) {
+    stack_frames(ring_.record(ring_.steps(), env), {ring_.steps() - 1, env}, false, env);
+  }
+  encode_stacks(encoder, 0, obs);
+}
+
+const Batch& ReplayBuffer::sample(int count, const ObservationEncoder& encoder, Rng& rng,
+                                  double beta) {
   for (Tensor* field : {&batch_.obs, &batch_.actions, &batch_.rewards, &batch_.next_obs,
-                        &batch_.discounts, &batch_.next_masks}) {
+                        &batch_.discounts, &batch_.next_masks, &batch_.weights}) {
     if (field->defined()) {
       set_rows(*field, count);
     }
   }
-  raw_obs_.resize(count * obs_size_);
-  raw_next_obs_.resize(count * obs_size_);
-  const std::span<float> actions = elements(batch_.actions);
-  const std::span<float> rewards = elements(batch_.rewards);
-  const std::span<float> discounts = elements(batch_.discounts);
-  std::uint8_t* masks = mask_size_ > 0 ? elements<std::uint8_t>(batch_.next_masks).data() : nullptr;
-  draw(count, rng);
-  for (int row = 0; row < count; ++row) {
-    const auto [source, following] = drawn_[row];
-    const auto [reward, next] = outcome_of(source);
-    // After an ending any valid frame will do, as its value counts for nothing.
-    const std::uint8_t* next_frame = next >= 0 ? final_frame(next) : source;
-    next_frame = next == continues ? following : next_frame;
-    read_obs(source, row_of(raw_obs_, row, obs_size_));
-    read_obs(next_frame, row_of(raw_next_obs_, row, obs_size_));
-    masks = std::copy_n(next_frame + frame_bytes_ - mask_size_, mask_size_, masks);
-    std::memcpy(row_of(actions, row, action_space_.size()).data(), source + frame_bytes_,
-                action_bytes_);
-    rewards[row] = reward;
-    discounts[row] = next == ends ? 0 : static_cast<float>(gamma);
+  drawn_.resize(count);
+  if (priorities_) {
+    draw_by_priority(rng, beta);
+  } else {
+    draw_uniformly(rng);
   }
-  encoder.encode(raw_obs_, elements(batch_.obs));
-  encoder.encode(raw_next_obs_, elements(batch_.next_obs));
+  // In a large buffer every record is a cache miss. Asking for all at once lets the misses overlap.
+  for (const auto& [step, env] : drawn_) {
+    ring_.prefetch(ring_.record(step, env));
+    ring_.prefetch(ring_.record(step + 1, env));
+  }
+  write_rows();
+  encode_stacks(encoder, 0, elements(batch_.obs));
+  encode_stacks(encoder, count, elements(batch_.next_obs));
   return batch_;
 }
 
-void ReplayBuffer::archive(const Archive& archive) {
-  archive.value("steps", steps_);
-  archive.lasting_vector("records", records_);
-  archive.lasting_vector("finals", finals_);
-  archive.vector("free_finals", free_finals_);
-  archive.require(!archive.is_loading() || is_sound(), "records");
+void ReplayBuffer::draw_uniformly(Rng& rng) {
+  const auto stored = static_cast<int>(size());
+  for (Place& place : drawn_) {
+    const int index = rng.below(stored);
+    place = {ring_.steps() - 1 - index / shape_.envs, index % shape_.envs};
+  }
 }
 
-// Whether every index that was loaded points at something.
-bool ReplayBuffer::is_sound() {
-  const auto finals = static_cast<std::int64_t>(finals_.size() / frame_bytes_);
-  const auto is_final = [finals](std::int32_t index) { return index >= 0 && index < finals; };
-  if (steps_ < 0 || finals_.size() % frame_bytes_ != 0 ||
-      !std::ranges::all_of(free_finals_, is_final) ||
-      records_.size() != (std::min(steps_, slots_ - 1) + 1) * envs_ * record_bytes_) {
-    return false;
+// One draw from each of as many equal parts of the total as there are rows.
+void ReplayBuffer::draw_by_priority(Rng& rng, double beta) {
+  const std::size_t count = drawn_.size();
+  const double part = priorities_->total() / static_cast<double>(count);
+  numbers_.resize(count);
+  drawn_slots_.resize(count);
+  for (std::size_t row = 0; row < count; ++row) {
+    numbers_[row] = static_cast<float>((static_cast<double>(row) + rng.uniform()) * part);
   }
-  std::vector<float> action(action_space_.size());
-  for (std::size_t start = 0; start < records_.size(); start += record_bytes_) {
-    const std::int32_t next = outcome_of(&records_[start]).next;
-    std::memcpy(action.data(), &records_[start + frame_bytes_], action_bytes_);
-    if ((next != continues && next != ends && !is_final(next)) ||
-        (action_space_.is_choice() && !action_space_.contains(action))) {
-      return false;
+  priorities_->find(numbers_, drawn_slots_);
+  const std::int64_t open_slot = ring_.steps() % ring_.slots();
+  for (std::size_t row = 0; row < count; ++row) {
+    const std::int64_t age = open_slot - drawn_slots_[row] / shape_.envs;
+    drawn_[row] = {ring_.steps() - (age > 0 ? age : age + ring_.slots()),
+                   drawn_slots_[row] % shape_.envs};
+    ring_.prefetch(ring_.record(drawn_[row].step, drawn_[row].env));
+    numbers_[row] = priorities_->at(drawn_slots_[row]);
+  }
+  const float lowest = std::ranges::min(numbers_);
+  std::ranges::transform(numbers_, elements(batch_.weights).begin(), [=](float priority) {
+    return std::pow(lowest / priority, static_cast<float>(beta));
+  });
+}
+
+void ReplayBuffer::prioritize(std::span<const float> errors) {
+  if (!priorities_) {
+    return;
+  }
+  const auto alpha = static_cast<float>(shape_.priorities->alpha);
+  const auto epsilon = static_cast<float>(shape_.priorities->epsilon);
+  numbers_.resize(errors.size());
+  for (std::size_t row = 0; row < errors.size(); ++row) {
+    constexpr float largest_error = 1e20F;  // so that the sum of all stays finite
+    numbers_[row] = std::pow(std::min(std::abs(errors[row]), largest_error) + epsilon, alpha);
+    highest_priority_ = std::max(highest_priority_, numbers_[row]);
+  }
+  priorities_->set(drawn_slots_, numbers_);
+}
+
+// A transition goes on for n_steps, or until its episode or the stored steps end.
+void ReplayBuffer::write_rows() {
+  const auto count = static_cast<int>(drawn_.size());
+  frames_.resize(2 * drawn_.size() * frame_stack_);
+  batch_.ids.resize(count);
+  const std::span<float> actions = elements(batch_.actions);
+  const std::span<float> rewards = elements(batch_.rewards);
+  const std::span<float> discounts = elements(batch_.discounts);
+  std::uint8_t* masks =
+      batch_.next_masks.defined() ? elements<std::uint8_t>(batch_.next_masks).data() : nullptr;
+  const std::size_t action_size = batch_.actions.size(1);
+  for (int row = 0; row < count; ++row) {
+    const auto [first, env] = drawn_[row];
+    const ReplayRing::Record source = ring_.record(first, env);
+    const std::int64_t end = std::min(first + shape_.n_steps, ring_.steps());
+    std::int64_t last = first;
+    ReplayRing::Outcome outcome = ring_.outcome_of(source);
+    double total = outcome.reward;
+    double discount = shape_.gamma;
+    while (outcome.next == ReplayRing::continues && last + 1 < end) {
+      outcome = ring_.outcome_of(ring_.record(++last, env));
+      total += discount * outcome.reward;
+      discount *= shape_.gamma;
+    }
+    // After an ending any valid frame will do, as its value counts for nothing.
+    ReplayRing::Record next = outcome.next >= 0 ? ring_.final_frame(outcome.next) : source;
+    next = outcome.next == ReplayRing::continues ? ring_.record(last + 1, env) : next;
+    stack_frames(source, {first - 1, env}, false, row);
+    stack_frames(next, {last, env}, true, count + row);
+    masks = std::ranges::copy(ring_.mask_of(next), masks).out;
+    ring_.read_action(source, &actions[row * action_size]);
+    rewards[row] = static_cast<float>(total);
+    discounts[row] = outcome.next == ReplayRing::ends ? 0 : static_cast<float>(discount);
+    batch_.ids[row] = first * shape_.envs + env;
+  }
+}
+
+// `earlier` is the step before `newest`, and `same_episode` says if it is known to be of its
+// episode.
+void ReplayBuffer::stack_frames(ReplayRing::Record newest, Place earlier, bool same_episode,
+                                int row) {
+  const std::span<ReplayRing::Record> stack = row_of(frames_, row, frame_stack_);
+  stack.back() = newest;
+  for (int at = frame_stack_ - 2; at >= 0; --at, --earlier.step, same_episode = false) {
+    stack[at] = stack[at + 1] != nullptr && earlier.step >= 0
+                    ? ring_.record(earlier.step, earlier.env)
+                    : nullptr;
+    if (stack[at] != nullptr && !same_episode &&
+        ring_.outcome_of(stack[at]).next != ReplayRing::continues) {
+      stack[at] = nullptr;
     }
   }
-  return true;
+}
+
+void ReplayBuffer::encode_stacks(const ObservationEncoder& encoder, std::size_t first_row,
+                                 std::span<float> encoded) {
+  const std::size_t width = encoder.frame_width();
+  const std::size_t raw_width = encoder.space().size();
+  const auto frames = std::span(frames_).subspan(first_row * frame_stack_, encoded.size() / width);
+  raw_.resize(ring_.holds_bytes() ? 0 : frames.size() * raw_width);
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    if (frames[i] != nullptr && ring_.holds_bytes()) {
+      ObservationEncoder::encode_bytes(ring_.obs_of(frames[i]), &encoded[i * width]);
+    } else if (frames[i] != nullptr) {
+      std::memcpy(&raw_[i * raw_width], frames[i], raw_width * sizeof(float));
+    }
+  }
+  encoder.encode(raw_, encoded);  // what a missing frame leaves in `raw_` is an old one, or zeros
+  for (std::size_t i = 0; frame_stack_ > 1 && i < frames.size(); ++i) {
+    if (frames[i] == nullptr) {
+      std::ranges::fill(row_of(encoded, i, width), 0.0F);
+    }
+  }
+}
+
+void ReplayBuffer::archive(const Archive& archive) {
+  ring_.archive(archive);
+  if (!priorities_) {
+    return;
+  }
+  const std::int64_t steps = ring_.steps();
+  priorities_->archive(archive.part("priorities"),
+                       std::min(steps + 1, ring_.slots()) * shape_.envs);
+  archive.value("highest_priority", highest_priority_);
+  // A draw must never reach a step that has no outcome.
+  bool sound = highest_priority_ >= 1 && (steps == 0 || priorities_->total() > 0);
+  for (int env = 0; env < shape_.envs; ++env) {
+    sound =
+        sound && priorities_->at(static_cast<int>(steps % ring_.slots()) * shape_.envs + env) == 0;
+  }
+  archive.require(!archive.is_loading() || sound, "priorities");
 }
 
 }  // namespace hone

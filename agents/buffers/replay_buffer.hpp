@@ -1,9 +1,9 @@
 #pragma once
 
-#include <hone/core/archive.hpp>
-#include <hone/core/vec_env.hpp>
-#include <vector>
+#include <optional>
 
+#include "agents/buffers/replay_ring.hpp"
+#include "agents/buffers/sum_tree.hpp"
 #include "agents/nn/normalize.hpp"
 #include "agents/nn/tensor.hpp"
 
@@ -15,76 +15,83 @@ struct Batch {
 
   Tensor obs;      // encoded with the statistics of the moment of sampling
   Tensor actions;  // as executed; a box's are scaled to [-1, 1]
-  Tensor rewards;
+  Tensor rewards;  // discounted and summed up to `next_obs`
   Tensor next_obs;
-  // The factor on the value of `next_obs`: gamma, or 0 where the task ended.
+  // The factor on the value of `next_obs`: gamma for each step there, or 0 where the task ended.
   Tensor discounts;
   Tensor next_masks;  // undefined where there is no mask
+  // What corrects for drawing by priority, with 1 the largest. Undefined for uniform draws.
+  Tensor weights;
+  // A number for each transition, which no other of the run has.
+  std::vector<std::int64_t> ids;
 };
 
-// A ring of the latest transitions of a batch of environments.
-//
-// Each raw observation is stored once, since it is also the next observation of the step before.
-// Only a truncated episode needs one more, which goes into a side table. Memory is touched as it
-// fills.
+// Prioritised replay (Schaul et al. 2016): a transition's chance is in proportion to
+// (|error| + epsilon)^alpha.
+struct Prioritization {
+  double alpha = 0.6;
+  double epsilon = 1e-6;
+};
+
+struct ReplayShape {
+  std::int64_t capacity = 0;
+  int envs = 1;
+  // The most steps from an observation to the next one of its transition.
+  int n_steps = 1;
+  double gamma = 0.99;
+  std::optional<Prioritization> priorities;
+};
+
+// Makes minibatches of the latest transitions of a batch of environments.
 class ReplayBuffer {
  public:
-  // Throws InputError if `capacity` transitions would not fit in memory.
-  ReplayBuffer(std::int64_t capacity, int envs, const EnvSpec& spec);
+  // Throws InputError if it would not fit in memory. `encoder` gives only the layout here.
+  ReplayBuffer(const ReplayShape& shape, const EnvSpec& spec, const ObservationEncoder& encoder);
 
-  // Says what the environments show now: before the first step, and after they were restored. An
-  // episode that had to start anew counts as truncated.
-  void start_from(const VecStep& now);
+  // As in `ReplayRing`. A new transition gets the highest priority so far.
+  void start_from(const VecStep& now) { ring_.start_from(now); }
   void add(std::span<const float> actions, const VecStep& result);
+  // The networks' input for what the environments show now.
+  void read_current(const ObservationEncoder& encoder, std::span<float> obs);
 
-  std::int64_t size() const { return std::min(steps_, slots_ - 1) * envs_; }
-  // Draws uniformly, with replacement. The result is valid until the next call.
-  const Batch& sample(int count, double gamma, const ObservationEncoder& encoder, Rng& rng);
+  std::int64_t size() const { return std::min(ring_.steps(), kept_steps_) * shape_.envs; }
+  // Draws with replacement. With `beta` 1 the weights correct in full. The result is valid until
+  // the next call.
+  const Batch& sample(int count, const ObservationEncoder& encoder, Rng& rng, double beta = 1);
+  // Takes the size of the error for each row of the last batch.
+  void prioritize(std::span<const float> errors);
 
   void archive(const Archive& archive);
 
  private:
-  // A record is a frame (an observation and its mask), an action and an outcome. A frame holds
-  // bytes as bytes, and anything else as floats.
-  struct Outcome {
-    float reward = 0;
-    // The side table's index for a truncated episode's final frame, or one of the two below.
-    std::int32_t next = 0;
+  struct Place {
+    std::int64_t step = 0;
+    int env = 0;
   };
-  static constexpr std::int32_t continues = -1;
-  static constexpr std::int32_t ends = -2;
 
-  std::uint8_t* record(std::int64_t step, int env);
-  Outcome outcome_of(const std::uint8_t* record) const;
-  void set_outcome(std::uint8_t* record, Outcome outcome) const;
-  void open_slot(const VecStep& now);
-  std::int32_t claim_final_frame();
-  std::uint8_t* final_frame(std::int32_t index) { return &finals_[index * frame_bytes_]; }
-  void write_frame(std::uint8_t* frame, std::span<const float> obs,
-                   std::span<const std::uint8_t> masks, int env) const;
-  void read_obs(const std::uint8_t* frame, std::span<float> obs) const;
-  void draw(int count, Rng& rng);
-  bool is_sound();
+  void draw_uniformly(Rng& rng);
+  void draw_by_priority(Rng& rng, double beta);
+  void write_rows();
+  void stack_frames(ReplayRing::Record newest, Place earlier, bool same_episode, int row);
+  void encode_stacks(const ObservationEncoder& encoder, std::size_t first_row,
+                     std::span<float> encoded);
 
-  Space action_space_;
-  int envs_;
-  std::int64_t slots_;  // steps in the ring, the current one included
-  bool compact_;
-  std::size_t obs_size_;
-  std::size_t mask_size_;
-  std::size_t frame_bytes_;
-  std::size_t action_bytes_;
-  std::size_t record_bytes_;
-  std::int64_t steps_ = 0;
-  std::vector<std::uint8_t> records_;
-  std::vector<std::uint8_t> finals_;
-  std::vector<std::int32_t> free_finals_;
+  ReplayShape shape_;
+  int frame_stack_;
+  std::int64_t kept_steps_;
+  ReplayRing ring_;
+  // By the index of a record in the ring.
+  std::optional<SumTree> priorities_;
+  float highest_priority_ = 1;
 
-  // Each drawn record, and that of the step after it.
-  std::vector<std::pair<const std::uint8_t*, const std::uint8_t*>> drawn_;
   Batch batch_;
-  std::vector<float> raw_obs_;
-  std::vector<float> raw_next_obs_;
+  std::vector<Place> drawn_;
+  // For `obs` and then `next_obs`, oldest first in each row. Null before an episode's start.
+  std::vector<ReplayRing::Record> frames_;
+  std::vector<float> raw_;
+  std::vector<int> drawn_slots_;
+  std::vector<int> changed_slots_;
+  std::vector<float> numbers_;
 };
 
 }  // namespace hone

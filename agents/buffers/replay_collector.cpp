@@ -1,5 +1,6 @@
 #include "agents/buffers/replay_collector.hpp"
 
+#include <cmath>
 #include <hone/core/error.hpp>
 
 #include "agents/losses/choices.hpp"
@@ -20,7 +21,37 @@ void ReplaySettings::declare(Settings& settings) {
       .add("gradient_steps", gradient_steps, "Minibatches after each round; -1 for one per step")
       .at_least(-1);
   settings.add("gamma", gamma, "Discount").between(0, 1);
+  settings.add("n_steps", n_steps, "Rewards in a target before it takes the network's word")
+      .between(1, 1000);
+  const auto prioritizes = [this] { return prioritized_replay; };
+  settings.add("prioritized_replay", prioritized_replay,
+               "Draw transitions with large errors more often");
+  settings
+      .add("prioritized_replay_alpha", priorities.alpha,
+           "The power of its error that a transition's chance follows")
+      .between(0, 1)
+      .only_if(prioritizes);
+  settings
+      .add("prioritized_replay_beta0", prioritized_replay_beta0,
+           "How far weights correct for that at first; it rises to 1")
+      .between(0, 1)
+      .only_if(prioritizes);
+  settings.add("prioritized_replay_eps", priorities.epsilon, "Added to each error")
+      .between(1e-20, 1e6)
+      .only_if(prioritizes);
   encoder.declare(settings);
+}
+
+ReplayShape ReplaySettings::shape() const {
+  const ReplaySettings usual;
+  if (!prioritized_replay && (priorities.alpha != usual.priorities.alpha ||
+                              priorities.epsilon != usual.priorities.epsilon ||
+                              prioritized_replay_beta0 != usual.prioritized_replay_beta0)) {
+    throw InputError(
+        "prioritized_replay_alpha, _beta0 and _eps combine only with prioritized_replay=true");
+  }
+  return {buffer_size, n_envs, n_steps, gamma,
+          prioritized_replay ? std::optional(priorities) : std::nullopt};
 }
 
 ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactory& env,
@@ -28,7 +59,7 @@ ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactor
     : settings_(settings),
       action_space_(env.spec().action),
       encoder_(env.spec().observation, settings.encoder),
-      buffer_(settings.buffer_size, settings.n_envs, env.spec()),
+      buffer_(settings.shape(), env.spec(), encoder_),
       envs_(env.make_batch(
           {.size = settings.n_envs, .seed = seed, .threads = os::thread_count(compute.threads)})),
       acting_rng_(derive_seed(seed, {Purpose::acting})),
@@ -40,7 +71,7 @@ ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactor
 }
 
 const Tensor& ReplayCollector::obs() {
-  encoder_.encode(envs_->current().obs, elements(obs_));
+  buffer_.read_current(encoder_, elements(obs_));
   return obs_;
 }
 
@@ -80,8 +111,9 @@ std::int64_t ReplayCollector::updates_due(const Progress& progress) const {
                                        : std::int64_t{settings_.train_freq} * settings_.n_envs;
 }
 
-const Batch& ReplayCollector::sample() {
-  return buffer_.sample(settings_.batch_size, settings_.gamma, encoder_, sampling_rng_);
+const Batch& ReplayCollector::sample(double spent) {
+  return buffer_.sample(settings_.batch_size, encoder_, sampling_rng_,
+                        std::lerp(settings_.prioritized_replay_beta0, 1.0, spent));
 }
 
 void ReplayCollector::archive(const Archive& archive) {

@@ -15,8 +15,14 @@ struct ReplaySettings {
   int gradient_steps = 1;
   double gamma = 0.99;
   EncoderSettings encoder;
+  int n_steps = 1;
+  bool prioritized_replay = false;
+  Prioritization priorities;
+  double prioritized_replay_beta0 = 0.4;
 
   void declare(Settings& settings);
+  // Throws InputError if a setting was changed that the others leave without effect.
+  ReplayShape shape() const;
 };
 
 // The environments of an off-policy agent, with the replay buffer that they fill. Actions in a box
@@ -46,7 +52,10 @@ class ReplayCollector {
 
   // The gradient steps that follow a round's `train_freq` steps.
   std::int64_t updates_due(const Progress& progress) const;
-  const Batch& sample();
+  // `spent` is the share of the budget that is spent.
+  const Batch& sample(double spent = 0);
+  // Takes the size of each row's error in the last batch.
+  void prioritize(std::span<const float> errors) { buffer_.prioritize(errors); }
 
   const ObservationEncoder& encoder() const { return encoder_; }
   ObservationEncoder& encoder() { return encoder_; }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "agents/buffers/rollout_frames.hpp"
 #include "agents/nn/tensor.hpp"
 
 namespace hone {
@@ -11,16 +14,33 @@ struct SampleShape {
   int obs = 0;
   int actions = 0;
   int mask = 0;  // 0 where there is no mask
+  // Of the actor's memory, and of the critic's.
+  int state = 0;
+  // The steps of one environment that stay together in a minibatch. It divides a rollout's steps.
+  int sequence_length = 1;
+  bool intrinsic = false;
 };
+
+// The memories of an actor and a critic, a row for each sequence. Undefined where they have none.
+struct Memories {
+  Memories() = default;
+  Memories(std::int64_t rows, int width);
+
+  Tensor actor;
+  Tensor critic;
+};
+
+struct Rollout;
 
 // On-policy experience, as matrices with a row per sample.
 struct Samples {
   Samples() = default;
   Samples(std::int64_t rows, const SampleShape& shape);
 
-  int size() const { return static_cast<int>(obs.size(0)); }
-  // Becomes the given rows of `source`.
-  void gather(const Samples& source, std::span<const int> rows);
+  int size() const { return static_cast<int>(actions.size(0)); }
+  // Becomes these of the source's sequences, step by step. Without memory a sequence is one row.
+  void gather(const Rollout& source, std::span<const int> sequences);
+  // With what a loss reads on that device.
   Samples to(at::Device device) const;
 
   Tensor obs;      // as the networks saw them
@@ -30,26 +50,69 @@ struct Samples {
   Tensor values;
   Tensor advantages;
   Tensor returns;
+  Tensor intrinsic_returns;  // undefined without intrinsic rewards
+  // From before each sequence's first step.
+  Memories memories;
+  // With memory: whether each row is the first of an episode.
+  std::vector<std::uint8_t> starts;
+
+ private:
+  std::vector<int> gathered_rows_;
 };
 
-// `steps` steps of `envs` environments. Row step * envs + env holds a sample.
-struct Rollout : Samples {
-  // Throws InputError if it would not fit in memory.
-  Rollout(int step_count, int env_count, const SampleShape& shape);
+// Rewards with the values that go with them. Row step * envs + env is a step.
+struct Trajectories {
+  std::span<const float> rewards;
+  std::span<const float> values;
+  // Of what each environment shows after the last step.
+  std::span<const float> last_values;
+  // Both are empty where nothing ever ends. See `Rollout`.
+  std::span<const std::uint8_t> ended;
+  std::span<const float> final_values;
+};
 
-  // Fills `advantages` by generalised advantage estimation (Schulman et al. 2016), and `returns`.
+// Generalised advantage estimation (Schulman et al. 2016).
+void estimate_advantages(const Trajectories& steps, double gamma, double lambda,
+                         std::span<float> advantages);
+
+// `steps` steps of `envs` environments. Row step * envs + env holds a sample, and sequence
+// part * envs + env holds that environment's steps from part * sequence_length on.
+struct Rollout : Samples {
+  // Throws InputError if it would not fit in memory. With `frames`, `obs` stays empty.
+  Rollout(int step_count, int env_count, const SampleShape& shape,
+          std::optional<RolloutFrames> stored_frames = std::nullopt);
+
+  int sequences() const { return size() / sequence_length; }
+  // All of it as one batch, whose sequences are as long as the rollout.
+  const Samples& whole() const;
+  // Gives `target` the observations of these rows.
+  void read_obs(std::span<const int> rows, Tensor& target) const;
+  // Calls `visit(first row, observations)` for all rows, in pieces that fit the cache.
+  void for_each_chunk(const std::function<void(int, const Tensor&)>& visit);
+
+  // Fills `advantages` and `returns`.
   void estimate_advantages(double gamma, double lambda);
   // The share of the variance of `returns` that `values` accounts for; NaN where there is none.
   double explained_variance() const;
 
   int steps;
   int envs;
+  int sequence_length;
+  std::optional<RolloutFrames> frames;
   std::vector<float> rewards;
   std::vector<std::uint8_t> ended;
   // In rows where an episode ended: the value of its final observation if truncated, else 0.
   std::vector<float> final_values;
-  // The value of what each environment shows after the last step.
+  // What each environment shows after the last step, and its value.
+  Tensor last_obs;
   std::vector<float> last_values;
+  // With intrinsic rewards, the critic's second head: for each row, and then for `last_obs`.
+  std::vector<float> intrinsic_values;
+
+ private:
+  std::vector<int> chunk_rows_;
+  Tensor chunk_;
+  mutable std::optional<Samples> with_stacks_;
 };
 
 }  // namespace hone

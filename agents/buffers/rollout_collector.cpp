@@ -16,46 +16,97 @@ void RolloutSettings::declare(Settings& settings) {
 }
 
 RolloutCollector::RolloutCollector(const RolloutSettings& settings, const EnvFactory& env,
-                                   VecEnvOptions batch)
+                                   VecEnvOptions batch, const SampleShape& extras)
     : settings_(settings),
       action_space_(env.spec().action),
       encoder_(env.spec().observation, settings.encoder),
-      shape_{encoder_.width(), action_space_.size(),
-             env.spec().masked ? action_space_.options() : 0},
-      rollout_(settings.n_steps, settings.n_envs, shape_),
+      shape_{
+          encoder_.width(), action_space_.size(),   env.spec().masked ? action_space_.options() : 0,
+          extras.state,     extras.sequence_length, extras.intrinsic},
+      rollout_(settings.n_steps, settings.n_envs, shape_,
+               RolloutFrames::serves(encoder_)
+                   ? std::optional(RolloutFrames(encoder_, settings.n_steps, settings.n_envs))
+                   : std::nullopt),
       scaler_(settings.scaler, settings.n_envs, settings.gamma),
       rng_(derive_seed(batch.seed, {.purpose = Purpose::acting,
                                     .index = static_cast<std::uint64_t>(batch.first_index)})),
-      obs_(host_matrix(settings.n_envs, shape_.obs)),
-      final_obs_(shape_.obs),
+      memories_(settings.n_envs, shape_.state),
+      final_obs_(host_matrix(1, shape_.obs)),
       actions_(static_cast<std::size_t>(settings.n_envs) * shape_.actions) {
   batch.size = settings.n_envs;
   envs_ = env.make_batch(batch);
   encoder_.observe(envs_->current().obs);
 }
 
-const Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
+Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
+  model.start_rollout();
+  if (rollout_.frames) {
+    rollout_.frames->roll();
+  }
   for (int step = 0; step < rollout_.steps; ++step) {
+    observe(step);
+    if (shape_.state > 0) {
+      remember(model, step);
+    }
     act(model, step);
     const VecStep& result = envs_->step(actions_);
     progress.count(result);
     record(model, step, result);
   }
-  // The critic has not changed meanwhile, so it can see the whole rollout at once, which is faster.
-  model.estimate_values(elements(rollout_.obs), elements(rollout_.values));
-  encoder_.encode(envs_->current().obs, elements(obs_));
-  model.estimate_values(elements(obs_), rollout_.last_values);
+  if (shape_.state == 0) {
+    // The critic has not changed meanwhile, so it can see many steps at once, which is faster.
+    rollout_.for_each_chunk([this, &model](int first, const Tensor& obs) {
+      keep_values(first, model.appraise(obs, {}));
+    });
+  }
+  observe(rollout_.steps);
+  keep_values(rollout_.size(), model.appraise(rollout_.last_obs, memories_.critic));
   rollout_.estimate_advantages(settings_.gamma, settings_.gae_lambda);
   return rollout_;
 }
 
+// Stores what the environments show at this step, and leaves it in `last_obs`.
+void RolloutCollector::observe(int step) {
+  const std::span<float> obs = elements(rollout_.last_obs);
+  if (rollout_.frames) {
+    rollout_.frames->put(step, envs_->current().obs, encoder_);
+    for (int env = 0; env < rollout_.envs; ++env) {
+      rollout_.frames->read(step * rollout_.envs + env, row_of(obs, env, shape_.obs));
+    }
+    return;
+  }
+  encoder_.encode(envs_->current().obs, obs);
+  if (step < rollout_.steps) {
+    std::ranges::copy(obs, row_of(elements(rollout_.obs), step, obs.size()).begin());
+  }
+}
+
+// Keeps both memories where a sequence begins, and takes the critic's through the step.
+void RolloutCollector::remember(ActorCritic& model, int step) {
+  if (step % shape_.sequence_length == 0) {
+    const int first = step / shape_.sequence_length * rollout_.envs;
+    rollout_.memories.actor.narrow(0, first, rollout_.envs).copy_(memories_.actor);
+    rollout_.memories.critic.narrow(0, first, rollout_.envs).copy_(memories_.critic);
+  }
+  const Heads& values = model.appraise(rollout_.last_obs, memories_.critic);
+  keep_values(step * rollout_.envs, values);
+  memories_.critic.copy_(values.back());
+}
+
+void RolloutCollector::keep_values(int first_row, const Heads& values) {
+  const std::span<float> target = first_row == rollout_.size()
+                                      ? rollout_.last_values
+                                      : elements(rollout_.values).subspan(first_row);
+  std::ranges::copy(elements(values[0]), target.begin());
+  if (shape_.intrinsic) {
+    std::ranges::copy(elements(values[1]), rollout_.intrinsic_values.begin() + first_row);
+  }
+}
+
 void RolloutCollector::act(ActorCritic& model, int step) {
   const VecStep& now = envs_->current();
-  const std::span<float> obs = elements(obs_);
-  encoder_.encode(now.obs, obs);
-  model.sample(obs_, now.masks, rng_, actions_,
-               row_of(elements(rollout_.log_probabilities), step, rollout_.envs));
-  std::ranges::copy(obs, row_of(elements(rollout_.obs), step, obs.size()).begin());
+  model.sample(rollout_.last_obs, memories_.actor, now.masks, rng_,
+               {actions_, row_of(elements(rollout_.log_probabilities), step, rollout_.envs)});
   std::ranges::copy(actions_, row_of(elements(rollout_.actions), step, actions_.size()).begin());
   if (shape_.mask > 0) {
     const auto masks = elements<std::uint8_t>(rollout_.masks);
@@ -71,12 +122,31 @@ void RolloutCollector::record(ActorCritic& model, int step, const VecStep& resul
   for (int env = 0; env < rollout_.envs; ++env) {
     const int row = step * rollout_.envs + env;
     rollout_.ended[row] = result.ended(env) ? 1 : 0;
-    rollout_.final_values[row] = 0;
-    if (result.truncated[env] != 0) {
-      encoder_.encode(row_of(result.final_obs, env, encoder_.space().size()), final_obs_);
-      model.estimate_values(final_obs_, row_of(rollout_.final_values, row, 1));
+    rollout_.final_values[row] = result.truncated[env] != 0 ? final_value(model, row, result) : 0;
+    if (rollout_.frames) {
+      rollout_.frames->close(row, result.ended(env));
+    }
+    if (shape_.state > 0 && step + 1 < rollout_.steps) {
+      rollout_.starts[row + rollout_.envs] = rollout_.ended[row];
+    }
+    if (shape_.state > 0 && result.ended(env)) {
+      memories_.actor[env].zero_();
+      memories_.critic[env].zero_();
     }
   }
+}
+
+// Of the observation that a truncated episode ended on, with that episode's frames and memory.
+float RolloutCollector::final_value(ActorCritic& model, int row, const VecStep& result) {
+  const int env = row % rollout_.envs;
+  const std::span<float> stack = elements(final_obs_);
+  if (rollout_.frames) {
+    rollout_.frames->read(row, stack.first(stack.size() - encoder_.frame_width()));
+  }
+  encoder_.encode(row_of(result.final_obs, env, encoder_.space().size()),
+                  stack.last(encoder_.frame_width()));
+  const Tensor memory = shape_.state > 0 ? memories_.critic.narrow(0, env, 1) : Tensor();
+  return elements(model.appraise(final_obs_, memory)[0])[0];
 }
 
 void RolloutCollector::adopt(const TensorFile& saved, ActorCritic& model) {
@@ -88,9 +158,8 @@ void RolloutCollector::adopt(const TensorFile& saved, ActorCritic& model) {
     constexpr double trust = 1e4;  // steps' worth
     scaler_.moments().assume(spec.value_scale, trust);
   } else {
-    const LayerSpec head = spec.critics[0].layers().back();
-    model.parameters().modify(head.weight()).mul_(spec.value_scale);
-    model.parameters().modify(head.bias()).mul_(spec.value_scale);
+    model.parameters().modify("critic.head0.weight").mul_(spec.value_scale);
+    model.parameters().modify("critic.head0.bias").mul_(spec.value_scale);
   }
 }
 
@@ -99,6 +168,13 @@ void RolloutCollector::archive(const Archive& archive) {
   encoder_.archive(archive.part("encoder"));
   scaler_.archive(archive.part("scaler"));
   archive.array("rng", rng_.state());
+  if (rollout_.frames) {
+    rollout_.frames->archive(archive);
+  }
+  if (shape_.state > 0) {
+    archive_tensor(archive, "actor_memory", memories_.actor);
+    archive_tensor(archive, "critic_memory", memories_.critic);
+  }
 }
 
 }  // namespace hone

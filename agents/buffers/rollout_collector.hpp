@@ -22,10 +22,12 @@ struct RolloutSettings {
 // Plays a model in a batch of environments, and returns what happened with its advantages.
 class RolloutCollector {
  public:
-  // `batch.size` is taken from the settings.
-  RolloutCollector(const RolloutSettings& settings, const EnvFactory& env, VecEnvOptions batch);
+  // `batch.size` is taken from the settings, and the sizes of what the environment gives from it.
+  // `extras` has the rest of the samples' shape.
+  RolloutCollector(const RolloutSettings& settings, const EnvFactory& env, VecEnvOptions batch,
+                   const SampleShape& extras = {});
 
-  const Rollout& collect(ActorCritic& model, Progress& progress);
+  Rollout& collect(ActorCritic& model, Progress& progress);
 
   const SampleShape& shape() const { return shape_; }
   const ObservationEncoder& encoder() const { return encoder_; }
@@ -38,7 +40,11 @@ class RolloutCollector {
   void archive(const Archive& archive);
 
  private:
+  void observe(int step);
   void act(ActorCritic& model, int step);
+  void remember(ActorCritic& model, int step);
+  void keep_values(int first_row, const Heads& values);
+  float final_value(ActorCritic& model, int row, const VecStep& result);
   void record(ActorCritic& model, int step, const VecStep& result);
 
   RolloutSettings settings_;
@@ -49,8 +55,8 @@ class RolloutCollector {
   RewardScaler scaler_;
   std::unique_ptr<VecEnv> envs_;
   Rng rng_;
-  Tensor obs_;
-  std::vector<float> final_obs_;
+  Memories memories_;
+  Tensor final_obs_;
   std::vector<float> actions_;
 };
 

@@ -11,13 +11,13 @@ namespace hone {
 // Actions that were taken, with what the policy says of their situations now. Rows are samples.
 struct Decisions {
   Tensor head;     // logits, or means
-  Tensor log_std;  // a vector; undefined for choices
+  Tensor log_std;  // a vector for all rows, or a row for each; undefined for choices
   Tensor actions;
   Tensor masks;  // bytes; undefined where every option is legal
 };
 
 // The distribution over actions of an on-policy agent: categorical for each choice, or a diagonal
-// Gaussian whose spread is a free parameter.
+// Gaussian whose spread is a free parameter or depends on the state.
 class Distribution {
  public:
   struct Likelihood {
@@ -51,6 +51,11 @@ class Distribution {
 
 std::unique_ptr<Distribution> make_categorical(std::vector<int> counts);
 std::unique_ptr<Distribution> make_gaussian(int width);
+
+// Turns scores, in standard deviations from the means, into an action in place. Returns its
+// log-probability.
+float place_gaussian(std::span<const float> means, std::span<const float> log_std,
+                     std::span<float> scores);
 
 inline std::unique_ptr<Distribution> make_distribution(const Space& action) {
   return action.is_choice() ? make_categorical(action.counts()) : make_gaussian(action.size());

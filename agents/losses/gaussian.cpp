@@ -14,27 +14,19 @@ namespace {
 
 class Gaussian final : public Distribution {
  public:
-  explicit Gaussian(int width) : width_(width), inverse_std_(width) {}
+  explicit Gaussian(int width) : width_(width) {}
 
   int head_width() const override { return width_; }
 
   float sample(std::span<const float> head, std::span<const float> log_std, Mask /*mask*/, Rng& rng,
                std::span<float> action) override {
-    float log_probability = 0;
-    for (int i = 0; i < width_; ++i) {
-      const auto z = static_cast<float>(rng.normal());
-      action[i] = head[i] + std::exp(log_std[i]) * z;
-      log_probability -= z * z / 2 + log_std[i] + log_root_two_pi;
-      if (!std::isfinite(action[i])) {
-        throw NumericError("the policy's action is NaN or infinite");
-      }
-    }
-    return log_probability;
+    std::ranges::generate(action, [&] { return static_cast<float>(rng.normal()); });
+    return place_gaussian(head, log_std, action);
   }
 
   Likelihood evaluate(const Decisions& decisions) const override {
     const Tensor z = (decisions.actions - decisions.head) / decisions.log_std.exp();
-    const Tensor log_scale = (decisions.log_std + log_root_two_pi).sum();
+    const Tensor log_scale = (decisions.log_std + log_root_two_pi).sum(-1, true);
     const Tensor log_probability = -0.5 * z.square().sum(1, true) - log_scale;
     return {log_probability, (log_scale + 0.5 * width_).expand_as(log_probability)};
   }
@@ -43,21 +35,29 @@ class Gaussian final : public Distribution {
     const std::span<const float> means = elements(decisions.head);
     const std::span<const float> actions = elements(decisions.actions);
     const std::span<const float> log_std = elements(decisions.log_std);
-    float log_scale = 0;
-    for (int i = 0; i < width_; ++i) {
-      inverse_std_[i] = std::exp(-log_std[i]);
-      log_scale += log_std[i] + log_root_two_pi;
-    }
+    const std::size_t spreads = log_std.size() / width_;
+    stride_ = spreads > 1 ? width_ : 0;
+    inverse_std_.resize(log_std.size());
     scores_.resize(means.size());
-    std::ranges::fill(log_probabilities, -log_scale);
+    double log_scales = 0;
+    for (std::size_t row = 0; row < spreads; ++row) {
+      float log_scale = 0;
+      for (std::size_t at = row * width_; at < (row + 1) * width_; ++at) {
+        inverse_std_[at] = std::exp(-log_std[at]);
+        log_scale += log_std[at] + log_root_two_pi;
+      }
+      log_probabilities[row] = -log_scale;
+      log_scales += log_scale;
+    }
+    std::ranges::fill(log_probabilities.subspan(spreads), log_probabilities[0]);
     for (int i = 0; i < width_; ++i) {
       for (std::size_t row = 0; row < log_probabilities.size(); ++row) {
         const std::size_t at = row * width_ + i;
-        scores_[at] = (actions[at] - means[at]) * inverse_std_[i];
+        scores_[at] = (actions[at] - means[at]) * inverse_std_[row * stride_ + i];
         log_probabilities[row] -= scores_[at] * scores_[at] / 2;
       }
     }
-    return log_scale + 0.5 * width_;
+    return log_scales / static_cast<double>(spreads) + 0.5 * width_;
   }
 
   // d log p / d mean = z / std, d log p / d log std = z² - 1, and dH / d log std = 1.
@@ -68,20 +68,37 @@ class Gaussian final : public Distribution {
       double sum = upstream.entropy * static_cast<double>(rows);
       for (std::size_t row = 0; row < rows; ++row) {
         const std::size_t at = row * width_ + i;
-        head_gradient[at] = upstream.log_probability[row] * scores_[at] * inverse_std_[i];
-        sum += upstream.log_probability[row] * (scores_[at] * scores_[at] - 1);
+        head_gradient[at] =
+            upstream.log_probability[row] * scores_[at] * inverse_std_[row * stride_ + i];
+        const float slope = upstream.log_probability[row] * (scores_[at] * scores_[at] - 1);
+        log_std_gradient[row * stride_ + i] = slope + upstream.entropy;
+        sum += slope;
       }
-      log_std_gradient[i] = static_cast<float>(sum);
+      log_std_gradient[i] = stride_ == 0 ? static_cast<float>(sum) : log_std_gradient[i];
     }
   }
 
  private:
   int width_;
+  std::size_t stride_ = 0;  // from one row's spread to the next
   std::vector<float> inverse_std_;
   std::vector<float> scores_;  // z
 };
 
 }  // namespace
+
+float place_gaussian(std::span<const float> means, std::span<const float> log_std,
+                     std::span<float> scores) {
+  float log_probability = 0;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    log_probability -= scores[i] * scores[i] / 2 + log_std[i] + log_root_two_pi;
+    scores[i] = means[i] + std::exp(log_std[i]) * scores[i];
+    if (!std::isfinite(scores[i])) {
+      throw NumericError("the policy's action is NaN or infinite");
+    }
+  }
+  return log_probability;
+}
 
 std::unique_ptr<Distribution> make_gaussian(int width) {
   return std::make_unique<Gaussian>(width);

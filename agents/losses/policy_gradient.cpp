@@ -140,6 +140,9 @@ void PolicyGradient::policy_by_hand(const Predictions& predictions, const Sample
 
   Predictions& gradient = loss_.gradient;
   set_rows(gradient.head, rows);
+  if (gradient.log_std.defined() && gradient.log_std.sizes() != predictions.log_std.sizes()) {
+    gradient.log_std = predictions.log_std.clone();
+  }
   distribution_->backward(
       decisions, {weights_, static_cast<float>(-objective.ent_coef) * share},
       elements(gradient.head),

@@ -4,6 +4,8 @@
 #include <ATen/ops/full_like.h>
 #include <ATen/ops/softplus.h>
 
+#include <ranges>
+
 #include "agents/losses/squash.hpp"
 #include "agents/nn/autograd.hpp"
 
@@ -27,7 +29,7 @@ const SquashedAction::Sample& SquashedAction::forward(const Heads& heads,
                                                       const NormalNoise& noise) {
   const std::int64_t rows = heads[0].size(0);
   TORCH_CHECK(heads[0].size(1) == noise_.size(1), "heads of the wrong width");
-  if (heads.size() == 2) {
+  if (heads.size() > 1) {
     draw(rows, noise);
   }
   if (!engine_.fused()) {
@@ -35,7 +37,7 @@ const SquashedAction::Sample& SquashedAction::forward(const Heads& heads,
     return sample_;
   }
   set_rows(sample_.actions, rows);
-  if (heads.size() == 2) {
+  if (heads.size() > 1) {
     forward_gaussian(heads);
   } else {
     std::ranges::transform(elements(heads[0]), elements(sample_.actions).begin(),
@@ -46,7 +48,7 @@ const SquashedAction::Sample& SquashedAction::forward(const Heads& heads,
 
 void SquashedAction::forward_by_autograd(const Heads& heads) {
   leaves_.clear();
-  std::ranges::transform(heads, std::back_inserter(leaves_), leaf);
+  std::ranges::transform(heads | std::views::take(2), std::back_inserter(leaves_), leaf);
   if (heads.size() == 1) {
     outputs_ = {leaves_[0].tanh()};
     sample_ = {outputs_[0].detach()};

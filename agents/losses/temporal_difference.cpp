@@ -12,6 +12,24 @@
 
 namespace hone {
 
+void RowErrors::add(const TdLoss& loss, const Batch& batch) {
+  if (!batch.weights.defined()) {
+    return;
+  }
+  const Tensor host = to_host(loss.errors);
+  const std::span<const float> errors = elements(host);
+  const float share = 1 / static_cast<float>(++count_);
+  means_.resize(errors.size());
+  for (std::size_t row = 0; row < errors.size(); ++row) {
+    means_[row] = count_ == 1 ? std::abs(errors[row])
+                              : means_[row] + share * (std::abs(errors[row]) - means_[row]);
+  }
+}
+
+Tensor best_legal(const Tensor& scores, const Tensor& masks) {
+  return (masks.defined() ? scores.masked_fill(masks == 0, -INFINITY) : scores).argmax(1, true);
+}
+
 TemporalDifference::TemporalDifference(const Engine& engine)
     : engine_(engine), greedy_values_(host_matrix(0, 1)), targets_(host_matrix(0, 1)) {}
 
@@ -20,9 +38,8 @@ const Tensor& TemporalDifference::greedy_values(const Batch& batch, const Tensor
   TORCH_CHECK(chooser.sizes() == next_q.sizes() && next_q.size(0) == batch.size(),
               "action values of the wrong shape");
   if (!engine_.fused()) {
-    const Tensor masks = to_device(batch.next_masks, engine_.device);
-    const Tensor legal = masks.defined() ? chooser.masked_fill(masks == 0, -INFINITY) : chooser;
-    greedy_values_ = next_q.gather(1, legal.argmax(1, true));
+    greedy_values_ =
+        next_q.gather(1, best_legal(chooser, to_device(batch.next_masks, engine_.device)));
     return greedy_values_;
   }
   set_rows(greedy_values_, batch.size());
@@ -66,22 +83,28 @@ const Tensor& TemporalDifference::targets(const Batch& batch, const Tensor& next
 }
 
 const TdLoss& TemporalDifference::loss(const Tensor& predictions, const Tensor& actions,
-                                       const Tensor& targets, TdLossKind kind, double weight) {
+                                       const Tensor& targets, TdLossKind kind, double weight,
+                                       const Tensor& row_weights) {
   const std::int64_t rows = predictions.size(0);
   const std::int64_t width = predictions.size(1);
   TORCH_CHECK(targets.sizes().equals({rows, 1}) && (actions.defined() || width == 1),
               "targets of the wrong shape");
   if (!engine_.fused()) {
-    loss_by_autograd(predictions, to_device(actions, engine_.device), targets, kind, weight);
+    loss_by_autograd(predictions, to_device(actions, engine_.device),
+                     to_device(targets, engine_.device), kind, weight,
+                     to_device(row_weights, engine_.device));
     return loss_;
   }
   if (!loss_.gradient.defined() || loss_.gradient.sizes() != predictions.sizes()) {
     loss_.gradient = host_matrix(rows, width);
+    loss_.errors = host_matrix(rows, 1);
   }
   const std::span<float> gradient = elements(loss_.gradient);
   const std::span<const float> predicted = elements(predictions);
   const std::span<const float> wanted = elements(targets);
   const float* taken = actions.defined() ? elements(actions).data() : nullptr;
+  const float* scales = row_weights.defined() ? elements(row_weights).data() : nullptr;
+  const std::span<float> errors = elements(loss_.errors);
   const double share = 1 / static_cast<double>(rows);
   std::ranges::fill(gradient, 0.0F);
   double losses = 0;
@@ -90,9 +113,11 @@ const TdLoss& TemporalDifference::loss(const Tensor& predictions, const Tensor& 
     const std::int64_t at = row * width + (taken != nullptr ? static_cast<int>(taken[row]) : 0);
     const float error = predicted[at] - wanted[row];
     const float slope = kind == TdLossKind::huber ? std::clamp(error, -1.0F, 1.0F) : 2 * error;
-    losses += kind == TdLossKind::huber ? slope * (error - slope / 2) : error * error;
+    const float scale = scales != nullptr ? scales[row] : 1;
+    losses += scale * (kind == TdLossKind::huber ? slope * (error - slope / 2) : error * error);
+    errors[row] = error;
     predicted_sum += predicted[at];
-    gradient[at] = static_cast<float>(weight * share) * slope;
+    gradient[at] = static_cast<float>(weight * share) * scale * slope;
   }
   loss_.value = weight * share * losses;
   loss_.prediction = share * predicted_sum;
@@ -100,13 +125,16 @@ const TdLoss& TemporalDifference::loss(const Tensor& predictions, const Tensor& 
 }
 
 void TemporalDifference::loss_by_autograd(const Tensor& predictions, const Tensor& actions,
-                                          const Tensor& targets, TdLossKind kind, double weight) {
+                                          const Tensor& targets, TdLossKind kind, double weight,
+                                          const Tensor& row_weights) {
   const Tensor all = leaf(predictions);
   const Tensor taken = actions.defined() ? all.gather(1, actions.to(at::kLong)) : all;
-  const Tensor loss = weight * (kind == TdLossKind::huber ? at::smooth_l1_loss(taken, targets)
-                                                          : at::mse_loss(taken, targets));
+  const auto reduction = row_weights.defined() ? at::Reduction::None : at::Reduction::Mean;
+  const Tensor losses = kind == TdLossKind::huber ? at::smooth_l1_loss(taken, targets, reduction)
+                                                  : at::mse_loss(taken, targets, reduction);
+  const Tensor loss = weight * (row_weights.defined() ? (row_weights * losses).mean() : losses);
   loss_ = {loss.item<double>(), taken.detach().mean().item<double>(),
-           differentiate({loss}, {all})[0]};
+           differentiate({loss}, {all})[0], taken.detach() - targets};
 }
 
 }  // namespace hone

@@ -3,6 +3,17 @@
 #include "agents/nn/network_policy.hpp"
 
 namespace hone {
+namespace {
+
+NetworkSpec squashed_actor(const ActionValueSettings& settings, ActionRule rule,
+                           const Space& action, const ObservationEncoder& encoder) {
+  NetworkSpec actor = settings.architecture.actor(
+      "actor", encoder, std::vector(rule == ActionRule::squashed ? 1 : 2, action.size()));
+  settings.sde.apply(actor, action, Spread::of_learned_features);
+  return actor;
+}
+
+}  // namespace
 
 void ActionValueSettings::declare(Settings& settings) {
   replay.declare(settings);
@@ -21,16 +32,15 @@ ActionValueModel::ActionValueModel(const ActionValueSettings& settings, ActionRu
     : rule(action_rule),
       gamma(settings.replay.gamma),
       action_space(require_bounded_box(env.spec().action)),
-      engine(start_engine(compute)),
       collector(settings.replay, env, seed, compute),
-      actor({settings.architecture.actor(
-                "actor", collector.encoder().width(),
-                std::vector(rule == ActionRule::squashed ? 1 : 2, action_space.size()))},
-            settings.optimizer, engine, "the actor"),
-      critics(
-          settings.critics,
-          settings.architecture.critic("critic", collector.encoder().width(), action_space.size()),
-          settings.optimizer, engine),
+      engine(start_engine(
+          compute,
+          squashed_actor(settings, rule, action_space, collector.encoder()).beyond_fused())),
+      actor({squashed_actor(settings, rule, action_space, collector.encoder())}, settings.optimizer,
+            engine, "the actor"),
+      critics(settings.critics,
+              settings.architecture.critic("critic", collector.encoder(), action_space.size()),
+              settings.optimizer, engine),
       squashed(action_space.size(), engine),
       squashed_next(action_space.size(), engine),
       squashed_acting(action_space.size(), engine),
@@ -41,12 +51,21 @@ ActionValueModel::ActionValueModel(const ActionValueSettings& settings, ActionRu
   Rng weights(derive_seed(seed, {Purpose::weights}));
   actor.initialize(weights, settings.head_init);
   critics.networks().initialize(weights, settings.head_init);
+  if (settings.sde.use_sde) {
+    actor.parameters.modify("actor.log_std").fill_(settings.log_std_init);
+    sde_noise.emplace(settings.sde, actor.specs[0]);
+  }
 }
 
 void ActionValueModel::act(std::span<float> actions) {
   const Heads& heads = actor.online[0]->infer({collector.obs()});
-  const Tensor chosen =
-      to_host(squashed_acting.forward(heads, normal_noise(collector.rng())).actions);
+  const auto from_state = [&](std::span<float> scores) {
+    std::ranges::copy(sde_noise->step(heads, actor.parameters, collector.rng()), scores.begin());
+  };
+  const Tensor chosen = to_host(squashed_acting
+                                    .forward(heads, sde_noise ? NormalNoise(std::cref(from_state))
+                                                              : normal_noise(collector.rng()))
+                                    .actions);
   std::ranges::copy(elements(chosen), actions.begin());
 }
 

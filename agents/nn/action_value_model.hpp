@@ -2,8 +2,10 @@
 
 #include "agents/buffers/replay_collector.hpp"
 #include "agents/losses/squashed_action.hpp"
+#include "agents/nn/architecture.hpp"
 #include "agents/nn/critics.hpp"
 #include "agents/nn/policy_spec.hpp"
+#include "agents/nn/sde.hpp"
 
 namespace hone {
 
@@ -14,6 +16,9 @@ struct ActionValueSettings {
   std::optional<double> head_init;
   CriticSettings critics;
   OptimizerSettings optimizer;
+  // SAC declares these two.
+  SdeSettings sde;
+  double log_std_init = -3;
 
   void declare(Settings& settings);
 };
@@ -41,14 +46,15 @@ struct ActionValueModel {
   ActionRule rule;
   double gamma;
   Space action_space;
-  Engine engine;
   ReplayCollector collector;
+  Engine engine;
   Trainable actor;
   Critics critics;
   // One for each use, so that none overwrites another's result.
   SquashedAction squashed;
   SquashedAction squashed_next;
   SquashedAction squashed_acting;
+  std::optional<SdeNoise> sde_noise;
   // For the noise within updates.
   Rng rng;
 };

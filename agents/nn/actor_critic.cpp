@@ -8,33 +8,64 @@
 #include "core/statistics.hpp"
 
 namespace hone {
+namespace {
+
+PolicySpec describe_actor_critic(const ActorCriticSettings& settings,
+                                 const ObservationEncoder& encoder, const Space& action) {
+  const bool remembers = settings.recurrent != Recurrence::none;
+  if (!remembers && settings.recurrent_size != ActorCriticSettings().recurrent_size) {
+    throw InputError("recurrent_size does not combine with recurrent=none");
+  }
+  if (action.is_choice() && settings.log_std_init != 0) {
+    throw InputError("log_std_init needs continuous actions, not " + action.describe());
+  }
+  NetworkSpec actor = settings.architecture.actor(
+      "actor", encoder, {action.is_choice() ? action.options() : action.size()});
+  NetworkSpec critic = settings.architecture.critic("critic", encoder, 0);
+  critic.heads.assign(settings.intrinsic ? 2 : 1, 1);
+  actor.recurrence = critic.recurrence = settings.recurrent;
+  actor.recurrent_size = critic.recurrent_size = remembers ? settings.recurrent_size : 0;
+  settings.sde.apply(actor, action, Spread::of_features);
+  return {action, action.is_choice() ? ActionRule::softmax : ActionRule::gaussian, actor, {critic}};
+}
+
+}  // namespace
 
 void ActorCriticSettings::declare(Settings& settings) {
   architecture.declare(settings, true);
   settings.add("ortho_init", ortho_init, "Orthogonal initial weights, in place of uniform ones");
   settings.add("log_std_init", log_std_init, "First log standard deviation of continuous actions")
       .between(-20, 20);
+  settings.add_choice("recurrent", recurrent, recurrence_names,
+                      "Memory for the actor and for the critic, before their hidden layers");
+  settings.add("recurrent_size", recurrent_size, "Its units")
+      .between(1, widest_layer)
+      .only_if([this] { return recurrent != Recurrence::none; });
+  sde.declare(settings);
 }
 
-ActorCritic::ActorCritic(const ActorCriticSettings& settings, int observation_width,
-                         const Space& action, const Engine& engine)
+int ActorCriticSettings::state_size() const {
+  return recurrent == Recurrence::none
+             ? 0
+             : NetworkSpec{.recurrence = recurrent, .recurrent_size = recurrent_size}.state_size();
+}
+
+ActorCritic::ActorCritic(const ActorCriticSettings& settings, const ObservationEncoder& encoder,
+                         const Space& action, const Compute& compute)
     : settings_(settings),
       distribution_(make_distribution(action)),
-      spec_{.action = action,
-            .rule = action.is_choice() ? ActionRule::softmax : ActionRule::gaussian,
-            .actor = settings.architecture.actor("actor", observation_width,
-                                                 {distribution_->head_width()}),
-            .critics = {settings.architecture.critic("critic", observation_width, 0)}},
-      parameters_(spec_.layout(), engine),
+      spec_(describe_actor_critic(settings, encoder, action)),
+      parameters_(spec_.layout(), start_engine(compute, spec_.actor.beyond_fused())),
       actor_(make_network(spec_.actor, parameters_)),
       critic_(make_network(spec_.critics[0], parameters_)),
-      loss_(action, engine),
-      chunk_(host_matrix(0, observation_width)) {
-  if (!action.is_choice()) {
+      loss_(action, parameters_.engine()),
+      intrinsic_critic_(parameters_.engine()) {
+  if (settings.sde.use_sde) {
+    log_std_ = parameters_.value("actor.log_std");
+    sde_noise_.emplace(settings.sde, spec_.actor);
+  } else if (!action.is_choice()) {
     log_std_ = parameters_.value("log_std");
     log_std_gradient_ = parameters_.gradient("log_std");
-  } else if (settings.log_std_init != 0) {
-    throw InputError("log_std_init needs continuous actions, not " + action.describe());
   }
 }
 
@@ -49,40 +80,55 @@ void ActorCritic::initialize(std::uint64_t run_seed) {
     initialize_uniform(parameters_, spec_.critics[0], rng);
   }
   if (log_std_.defined()) {
-    parameters_.modify("log_std").fill_(settings_.log_std_init);
+    parameters_.modify(sde_noise_ ? "actor.log_std" : "log_std").fill_(settings_.log_std_init);
   }
 }
 
-void ActorCritic::sample(const Tensor& obs, Mask masks, Rng& rng, std::span<float> actions,
-                         std::span<float> log_probabilities) {
-  const Tensor head = to_host(actor_->infer({obs})[0]);
-  const Tensor spread = to_host(log_std_);
+void ActorCritic::start_rollout() {
+  if (sde_noise_) {
+    sde_noise_->restart();
+  }
+}
+
+void ActorCritic::sample(const Tensor& obs, const Tensor& memory, Mask masks, Rng& rng,
+                         const Drawn& drawn) {
+  const Heads& inferred = actor_->infer({obs, {}, memory});
+  const Tensor head = to_host(inferred[0]);
+  const Tensor spread = to_host(sde_noise_ ? inferred[1] : log_std_);
   const std::span<const float> heads = elements(head);
   const std::span<const float> log_std = spread.defined() ? elements(spread) : std::span<float>();
+  if (sde_noise_) {
+    std::ranges::copy(sde_noise_->step(inferred, parameters_, rng), drawn.actions.begin());
+  }
   const std::size_t width = distribution_->head_width();
-  for (std::size_t row = 0; row < log_probabilities.size(); ++row) {
-    log_probabilities[row] = distribution_->sample(row_of(heads, row, width), log_std,
-                                                   part_of(masks, row * width, width), rng,
-                                                   row_of(actions, row, spec_.action.size()));
+  for (std::size_t row = 0; row < drawn.log_probabilities.size(); ++row) {
+    const std::span<float> action = row_of(drawn.actions, row, spec_.action.size());
+    drawn.log_probabilities[row] =
+        sde_noise_ ? place_gaussian(row_of(heads, row, width), row_of(log_std, row, width), action)
+                   : distribution_->sample(row_of(heads, row, width), log_std,
+                                           part_of(masks, row * width, width), rng, action);
+  }
+  if (memory.defined()) {
+    memory.copy_(inferred.back());
   }
 }
 
-void ActorCritic::estimate_values(std::span<const float> obs, std::span<float> values) {
-  constexpr std::size_t rows_in_cache = 240;
-  const std::size_t width = chunk_.size(1);
-  for (std::size_t first = 0; first < values.size(); first += rows_in_cache) {
-    const std::size_t rows = std::min(rows_in_cache, values.size() - first);
-    set_rows(chunk_, static_cast<std::int64_t>(rows));
-    std::ranges::copy(obs.subspan(first * width, rows * width), elements(chunk_).begin());
-    const Tensor estimates = to_host(critic_->infer({chunk_})[0]);
-    std::ranges::copy(elements(estimates), values.subspan(first).begin());
-  }
+const Heads& ActorCritic::appraise(const Tensor& obs, const Tensor& memory) {
+  const Heads& heads = critic_->infer({obs, {}, memory});
+  appraised_.resize(heads.size());
+  std::ranges::transform(heads, appraised_.begin(), to_host);
+  return appraised_;
 }
 
 const PolicyGradientLoss& ActorCritic::loss(const Samples& batch, const Objective& objective) {
-  const Inputs inputs{batch.obs};
+  const Heads& decided = actor_->forward({batch.obs, {}, batch.memories.actor, batch.starts});
+  const Heads& valued = critic_->forward({batch.obs, {}, batch.memories.critic, batch.starts});
   const PolicyGradientLoss& loss =
-      loss_({actor_->forward(inputs)[0], log_std_, critic_->forward(inputs)[0]}, batch, objective);
+      loss_({decided[0], sde_noise_ ? decided[1] : log_std_, valued[0]}, batch, objective);
+  if (settings_.intrinsic) {
+    intrinsic_loss_ = &intrinsic_critic_.loss(valued[1], {}, batch.intrinsic_returns,
+                                              TdLossKind::squared, objective.vf_coef);
+  }
   if (!std::isfinite(loss.total)) {
     throw NumericError(std::string(std::isfinite(loss.value) ? "the policy" : "the value") +
                        " loss is NaN or infinite");
@@ -91,15 +137,21 @@ const PolicyGradientLoss& ActorCritic::loss(const Samples& batch, const Objectiv
 }
 
 void ActorCritic::backward(const PolicyGradientLoss& loss) {
-  actor_->backward(loss.gradient.head);
-  critic_->backward(loss.gradient.values);
-  if (log_std_.defined()) {
+  const std::array for_actor{loss.gradient.head, loss.gradient.log_std};
+  const std::array for_critic{loss.gradient.values,
+                              settings_.intrinsic ? intrinsic_loss_->gradient : Tensor()};
+  actor_->backward(std::span(for_actor).first(sde_noise_ ? 2 : 1));
+  critic_->backward(std::span(for_critic).first(settings_.intrinsic ? 2 : 1));
+  if (log_std_gradient_.defined()) {
     accumulate(log_std_gradient_, loss.gradient.log_std, parameters_.engine());
   }
 }
 
 void ActorCritic::log(const PolicyGradientLoss& loss, std::string_view policy_tag,
-                      Metrics& metrics) {
+                      Metrics& metrics) const {
+  if (settings_.intrinsic) {
+    metrics.add("train/intrinsic_value_loss", intrinsic_loss_->value);
+  }
   metrics.add(policy_tag, loss.policy);
   metrics.add("train/value_loss", loss.value);
   metrics.add("train/entropy_loss", -loss.entropy);

@@ -74,10 +74,12 @@ void Critics::learn(const Batch& batch, const Future& future, double weight, Met
       batch, combine(0), pop_art_.units(), future.log_probabilities, future.temperature));
 
   double total = 0;
+  errors_.clear();
   for (const auto& critic : networks_.online) {
     const Tensor& predictions = critic->forward({batch.obs, batch.actions})[0];
-    const TdLoss& loss =
-        temporal_difference_.loss(predictions, {}, targets, TdLossKind::squared, weight);
+    const TdLoss& loss = temporal_difference_.loss(predictions, {}, targets, TdLossKind::squared,
+                                                   weight, batch.weights);
+    errors_.add(loss, batch);
     critic->backward(loss.gradient);
     total += loss.value;
     metrics.add("train/q_mean", pop_art_.units().scale * loss.prediction + pop_art_.units().shift);

@@ -35,6 +35,8 @@ class Critics {
   };
   // One gradient step on the sum of the critics' squared errors, times `weight`.
   void learn(const Batch& batch, const Future& future, double weight, Metrics& metrics);
+  // The size of each row's error in that step, where the batch was drawn by priority.
+  std::span<const float> errors() const { return errors_.means(); }
 
   struct Appraisal {
     double mean_value = 0;
@@ -63,6 +65,7 @@ class Critics {
   Trainable networks_;
   PopArt pop_art_;
   TemporalDifference temporal_difference_;
+  RowErrors errors_;
   std::vector<Tensor> values_;  // a column per critic
   std::vector<Tensor> shares_;  // the combination's gradient for each of those
   Tensor combined_;

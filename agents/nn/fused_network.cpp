@@ -1,6 +1,8 @@
 // A dense network with its backward pass written out. Each layer is one call of the matrix kernel
 // forwards and two backwards, with bias and activation folded in.
 
+#include <map>
+
 #include "agents/nn/kernels.hpp"
 #include "agents/nn/network.hpp"
 #include "core/rows.hpp"
@@ -19,21 +21,27 @@ Matrix matrix_of(const Tensor& tensor) {
 class FusedNetwork final : public Network {
  public:
   FusedNetwork(const NetworkSpec& spec, const Parameters& parameters)
-      : Network(parameters), spec_(spec), depth_(static_cast<int>(spec.hidden.size())) {
+      : Network(parameters), spec_(spec) {
     const float* values = elements(parameters.values()).data();
     float* gradients = elements(parameters.gradients()).data();
     for (const LayerSpec& layer : spec.layers()) {
       const std::int64_t weight = parameters.layout().at(layer.weight()).offset;
       const std::int64_t bias = parameters.layout().at(layer.bias()).offset;
       layers_.push_back({Matrix::row_major(values + weight, layer.outputs, layer.inputs),
-                         values + bias, gradients + weight, gradients + bias});
+                         values + bias, gradients + weight, gradients + bias, layer.source});
+      depth_ += layer.is_head ? 0 : 1;
     }
     for (Pass* pass : {&inferring_, &learning_}) {
       pass->hidden.resize(depth_);
-      for (const int width : spec.heads) {
+      for (const int width : spec.linear_heads()) {
         pass->heads.push_back(host_matrix(0, width));
       }
+      if (shows_features()) {
+        pass->heads.push_back(host_matrix(0, spec.hidden.back()));
+      }
     }
+    deltas_.resize(depth_);
+    plan_backward();
     action_gradient_ = host_matrix(0, spec.actions);
   }
 
@@ -45,6 +53,10 @@ class FusedNetwork final : public Network {
     const float* bias = nullptr;
     float* weight_gradient = nullptr;
     float* bias_gradient = nullptr;
+    int source = LayerSpec::input;
+    // Layers that share a source sum its gradient, from the first of them to the last.
+    bool first = true;
+    bool last = true;
     kernels::Packed transposed;
   };
 
@@ -55,6 +67,28 @@ class FusedNetwork final : public Network {
     std::vector<kernels::Buffer> hidden;
     Heads heads;
   };
+
+  bool shows_features() const { return spec_.spread != Spread::none; }
+
+  // The heads in order, and then the hidden layers from the top down.
+  void plan_backward() {
+    for (int index = depth_; index < std::ssize(layers_); ++index) {
+      backward_order_.push_back(index);
+    }
+    for (int index = depth_ - 1; index >= 0; --index) {
+      backward_order_.push_back(index);
+    }
+    std::map<int, Layer*> latest_reader;
+    for (const int index : backward_order_) {
+      Layer& layer = layers_[index];
+      if (Layer* earlier = std::exchange(latest_reader[layer.source], &layer)) {
+        earlier->last = layer.first = false;
+      }
+    }
+    if (shows_features()) {  // whose own gradient comes first
+      layers_[depth_].first = false;
+    }
+  }
 
   const Heads& run_forward(const Inputs& inputs) override { return run(inputs, learning_, true); }
 
@@ -71,14 +105,19 @@ class FusedNetwork final : public Network {
     for (int index = 0; index < depth_; ++index) {
       const Layer& layer = layers_[index];
       float* output = pass.hidden[index].reserve(rows, layer.weight.rows);
-      kernels::multiply(input_of(pass, index), layer.transposed, output,
+      kernels::multiply(output_of(pass, layer.source), layer.transposed, output,
                         {.bias = layer.bias, .finish = activate});
     }
-    for (std::size_t head = 0; head < pass.heads.size(); ++head) {
+    for (std::size_t head = 0; depth_ + head < layers_.size(); ++head) {
       const Layer& layer = layers_[depth_ + head];
       set_rows(pass.heads[head], rows);
-      kernels::multiply(input_of(pass, depth_), layer.transposed, elements(pass.heads[head]).data(),
-                        {.bias = layer.bias});
+      kernels::multiply(output_of(pass, layer.source), layer.transposed,
+                        elements(pass.heads[head]).data(), {.bias = layer.bias});
+    }
+    if (shows_features()) {
+      set_rows(pass.heads.back(), rows);
+      const std::span<float> features = elements(pass.heads.back());
+      std::copy_n(pass.hidden.back().data(), features.size(), features.begin());
     }
     return pass.heads;
   }
@@ -107,11 +146,10 @@ class FusedNetwork final : public Network {
     }
   }
 
-  // What the layers at depth `index` read.
-  Matrix input_of(const Pass& pass, int index) const {
-    return index == 0 ? pass.input
-                      : Matrix::row_major(pass.hidden[index - 1].data(), pass.input.rows,
-                                          spec_.hidden[index - 1]);
+  Matrix output_of(const Pass& pass, int index) const {
+    return index == LayerSpec::input ? pass.input
+                                     : Matrix::row_major(pass.hidden[index].data(), pass.input.rows,
+                                                         layers_[index].weight.rows);
   }
 
   void run_backward(std::span<const Tensor> gradients) override { propagate(gradients, true); }
@@ -124,54 +162,50 @@ class FusedNetwork final : public Network {
 
   // Walks down from the heads, to the parameters' gradients or else to the actions' gradient.
   void propagate(std::span<const Tensor> gradients, bool to_parameters) {
-    const int heads = static_cast<int>(gradients.size());
-    for (int head = 0; head < heads; ++head) {
-      step_back(layers_[depth_ + head], depth_, matrix_of(gradients[head]),
-                {to_parameters, head == 0, head == heads - 1});
+    const int rows = learning_.input.rows;
+    if (shows_features()) {
+      std::ranges::copy(elements(gradients.back()),
+                        deltas_.back().reserve(rows, spec_.hidden.back()));
     }
-    for (int index = depth_ - 1; index >= 0; --index) {
-      const Matrix delta = Matrix::row_major(deltas_[(index + 1) % 2].data(), learning_.input.rows,
-                                             spec_.hidden[index]);
-      step_back(layers_[index], index, delta, {to_parameters, true, true});
+    for (const int index : backward_order_) {
+      const Layer& layer = layers_[index];
+      step_back(layer,
+                index >= depth_ ? matrix_of(gradients[index - depth_])
+                                : Matrix::row_major(deltas_[index].data(), rows, layer.weight.rows),
+                to_parameters);
     }
   }
 
-  // The heads share an input, so its gradient is summed from the first to the last of them.
-  struct Stage {
-    bool to_parameters;
-    bool first;
-    bool last;
-  };
-
   // `delta` is the gradient for the layer's output before its activation.
-  void step_back(const Layer& layer, int index, const Matrix& delta, Stage stage) {
-    const Matrix input = input_of(learning_, index);
-    if (stage.to_parameters) {
+  void step_back(const Layer& layer, const Matrix& delta, bool to_parameters) {
+    const Matrix input = output_of(learning_, layer.source);
+    if (to_parameters) {
       kernels::multiply(delta.transposed(), operand_.view(input), layer.weight_gradient,
                         {.accumulate = true});
       kernels::add_column_sums(delta, layer.bias_gradient);
     }
-    if (index > 0) {
+    if (layer.source != LayerSpec::input) {
       const Finish slope =
           spec_.activation == Activation::tanh ? Finish::tanh_slope : Finish::relu_slope;
       kernels::multiply(delta, operand_.view(layer.weight),
-                        deltas_[index % 2].reserve(input.rows, input.columns),
-                        {.accumulate = !stage.first,
-                         .finish = stage.last ? slope : Finish::none,
+                        deltas_[layer.source].reserve(input.rows, input.columns),
+                        {.accumulate = !layer.first,
+                         .finish = layer.last ? slope : Finish::none,
                          .activations = input.data});
-    } else if (!stage.to_parameters) {
+    } else if (!to_parameters) {
       kernels::multiply(delta, operand_.view(layer.weight.last_columns(spec_.actions)),
-                        elements(action_gradient_).data(), {.accumulate = !stage.first});
+                        elements(action_gradient_).data(), {.accumulate = !layer.first});
     }
   }
 
   NetworkSpec spec_;
-  int depth_;
+  int depth_ = 0;  // hidden layers, which come before the heads
   std::vector<Layer> layers_;
+  std::vector<int> backward_order_;
   std::uint64_t packed_version_ = 0;
   Pass inferring_;
   Pass learning_;
-  std::array<kernels::Buffer, 2> deltas_;
+  std::vector<kernels::Buffer> deltas_;
   kernels::Packed operand_;
   Tensor action_gradient_;
 };

@@ -10,14 +10,14 @@ namespace hone {
 namespace {
 
 template <class Draw>
-Tensor random_matrix(int rows, int columns, Draw draw) {
+Tensor random_matrix(std::int64_t rows, std::int64_t columns, Draw draw) {
   Tensor matrix = host_matrix(rows, columns, at::kDouble);
   std::ranges::generate(elements<double>(matrix), draw);
   return matrix;
 }
 
 // The signs make it uniform over all such matrices (Mezzadri 2007).
-Tensor orthogonal_matrix(int rows, int columns, Rng& rng) {
+Tensor orthogonal_matrix(std::int64_t rows, std::int64_t columns, Rng& rng) {
   const auto normal = [&] { return rng.normal(); };
   const auto [q, r] =
       at::linalg_qr(random_matrix(std::max(rows, columns), std::min(rows, columns), normal));
@@ -25,28 +25,62 @@ Tensor orthogonal_matrix(int rows, int columns, Rng& rng) {
   return rows < columns ? tall.t() : tall;
 }
 
+// The arrays that both schemes treat alike. False for a weight or a bias.
+bool fill_special(const Tensor& values, const ArraySpec& array, Rng& rng) {
+  using enum ArraySpec::Role;
+  if (array.role == embedding) {
+    values.copy_(random_matrix(array.shape[0], array.shape[1], [&] { return rng.normal(); }));
+    values[0].zero_();
+  } else if (array.role != weight && array.role != bias) {
+    values.fill_(array.role == gain ? 1 : 0);
+  }
+  return array.role != weight && array.role != bias;
+}
+
 }  // namespace
 
 void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
                         std::optional<double> head_bound) {
-  std::size_t index = 0;
-  for (const LayerSpec& layer : spec.layers()) {
-    const bool is_head = index++ >= spec.hidden.size();
-    const double bound = is_head && head_bound ? *head_bound : 1 / std::sqrt(layer.inputs);
+  for (const ArraySpec& array : spec.arrays()) {
+    const Tensor values = parameters.modify(array.name);
+    if (fill_special(values, array, rng)) {
+      continue;
+    }
+    const double gain =
+        array.is_dense && spec.noise == WeightNoise::independent ? std::numbers::sqrt3 : 1;
+    const double bound = array.in_head && head_bound ? *head_bound : gain / std::sqrt(array.fan_in);
     const auto uniform = [&] { return rng.uniform(-bound, bound); };
-    parameters.modify(layer.weight()).copy_(random_matrix(layer.outputs, layer.inputs, uniform));
-    parameters.modify(layer.bias()).copy_(random_matrix(1, layer.outputs, uniform)[0]);
+    values.copy_(random_matrix(1, values.numel(), uniform).view(array.shape));
   }
 }
 
 void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
                            double head_gain) {
-  std::size_t index = 0;
-  for (const LayerSpec& layer : spec.layers()) {
-    const double gain = index++ >= spec.hidden.size() ? head_gain : std::numbers::sqrt2;
-    parameters.modify(layer.weight())
-        .copy_(gain * orthogonal_matrix(layer.outputs, layer.inputs, rng));
-    parameters.modify(layer.bias()).zero_();
+  for (const ArraySpec& array : spec.arrays()) {
+    const Tensor values = parameters.modify(array.name);
+    if (fill_special(values, array, rng)) {
+      continue;
+    }
+    if (array.role == ArraySpec::Role::bias) {
+      values.zero_();
+      continue;
+    }
+    const bool is_memory = !array.is_dense && array.shape.size() == 2;
+    const double gain = is_memory ? 1 : std::numbers::sqrt2;
+    const std::int64_t rows = array.shape[0];
+    values.copy_((array.in_head ? head_gain : gain) *
+                 orthogonal_matrix(rows, values.numel() / rows, rng).reshape(array.shape));
+  }
+}
+
+void initialize_noise(Parameters& parameters, const NetworkSpec& spec, std::optional<double> size) {
+  for (const ArraySpec& array : spec.arrays()) {
+    if (array.role == ArraySpec::Role::noise_scale) {
+      parameters.modify(array.name)
+          .fill_(spec.noise == WeightNoise::factorised
+                     ? size.value_or(0.5) / std::sqrt(array.fan_in)
+                     : size.value_or(0.017));
+    }
   }
 }
 

@@ -14,8 +14,13 @@ void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rn
                         std::optional<double> head_bound = std::nullopt);
 
 // Orthogonal weights (Saxe et al. 2014) with gain sqrt(2), or `head_gain` in the heads. Zero
-// biases.
+// biases. Memory has gain 1.
 void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
                            double head_gain);
+
+// The first scales of noisy layers (Fortunato et al. 2018): `size` over the root of a layer's
+// inputs under factorised noise, and `size` itself under independent noise. The paper's are 0.5 and
+// 0.017.
+void initialize_noise(Parameters& parameters, const NetworkSpec& spec, std::optional<double> size);
 
 }  // namespace hone

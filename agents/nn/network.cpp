@@ -20,6 +20,10 @@ const Tensor& Network::input_gradient(const Tensor& gradient) {
   return run_input_gradient(std::span(&gradient, 1));
 }
 
+const Tensor& Network::run_input_gradient(std::span<const Tensor> /*gradients*/) {
+  throw std::logic_error("this network takes no actions");
+}
+
 void Network::take_pending(std::span<const Tensor> gradients) {
   const Heads* outputs = std::exchange(pending_, nullptr);
   if (outputs == nullptr) {
@@ -38,16 +42,24 @@ void require_room(std::span<const NetworkSpec> specs, int batch_size) {
   constexpr double copies = 5;  // three passes' activations, and their gradients
   double floats = 0;
   for (const NetworkSpec& spec : specs) {
-    for (const LayerSpec& layer : spec.layers()) {
-      floats += copies * layer.inputs * batch_size;
-    }
+    floats += copies * spec.activations() * batch_size;
   }
   require_memory(floats * sizeof(float), "minibatches of batch_size=" + std::to_string(batch_size));
 }
 
 std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters& parameters) {
-  return parameters.engine().fused() ? make_fused_network(spec, parameters)
-                                     : make_torch_network(spec, parameters);
+  if (spec.noise != WeightNoise::none) {
+    return make_noisy_network(spec, parameters);
+  }
+  const bool fused = parameters.engine().fused();
+  TORCH_CHECK(!fused || spec.beyond_fused().empty(), "the fused backend cannot run this network");
+  std::unique_ptr<Network> network =
+      (fused ? make_fused_network : make_torch_network)(spec, parameters);
+  if (spec.dueling_atoms > 0) {
+    return with_dueling(std::move(network), spec, parameters);
+  }
+  return spec.spread == Spread::none ? std::move(network)
+                                     : with_spread(std::move(network), spec, parameters);
 }
 
 }  // namespace hone

@@ -12,6 +12,12 @@ struct Inputs {
   Tensor obs;
   // For a critic of actions only.
   Tensor actions;
+  // For a network with memory only: a row for each sequence, from before its first step. Step t of
+  // sequence s is then row t * sequences + s of `obs`.
+  Tensor state;
+  // For each row, whether an episode starts there, which empties the memory. It may be empty, and
+  // is not read for the first step.
+  std::span<const std::uint8_t> starts;
 };
 
 // One matrix per head, on the network's device.
@@ -23,8 +29,11 @@ class Network {
  public:
   virtual ~Network() = default;
 
-  // Never disturbs a pending backward pass.
+  // Never disturbs a pending backward pass. After the heads come the last hidden layer, where the
+  // network has a spread, and last the new state, where it has memory and takes a single step.
   virtual const Heads& infer(const Inputs& inputs) = 0;
+  // Draws new noise for noisy layers, which have none before that.
+  virtual void resample(Rng& /*rng*/) {}
 
   // Like `infer`, and keeps what `backward` and `input_gradient` need. One of them may follow.
   const Heads& forward(const Inputs& inputs);
@@ -41,7 +50,7 @@ class Network {
  private:
   virtual const Heads& run_forward(const Inputs& inputs) = 0;
   virtual void run_backward(std::span<const Tensor> gradients) = 0;
-  virtual const Tensor& run_input_gradient(std::span<const Tensor> gradients) = 0;
+  virtual const Tensor& run_input_gradient(std::span<const Tensor> gradients);
   void take_pending(std::span<const Tensor> gradients);
 
   const Parameters& parameters_;
@@ -55,7 +64,16 @@ void require_room(std::span<const NetworkSpec> specs, int batch_size);
 // On the backend of `parameters`, which must outlive it.
 std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters& parameters);
 
+// `make_network` builds on these two, which give the linear heads, and the last hidden layer as one
+// more where there is a spread.
 std::unique_ptr<Network> make_torch_network(const NetworkSpec& spec, const Parameters& parameters);
 std::unique_ptr<Network> make_fused_network(const NetworkSpec& spec, const Parameters& parameters);
+
+// It adds the rest with these, which serve both backends.
+std::unique_ptr<Network> make_noisy_network(const NetworkSpec& spec, const Parameters& parameters);
+std::unique_ptr<Network> with_dueling(std::unique_ptr<Network> inner, const NetworkSpec& spec,
+                                      const Parameters& parameters);
+std::unique_ptr<Network> with_spread(std::unique_ptr<Network> inner, const NetworkSpec& spec,
+                                     const Parameters& parameters);
 
 }  // namespace hone

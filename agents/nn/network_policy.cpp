@@ -5,9 +5,11 @@
 #include "agents/losses/choices.hpp"
 #include "agents/losses/squash.hpp"
 #include "agents/nn/network.hpp"
+#include "agents/nn/policy_runner.hpp"
 #include "agents/search/search_policy.hpp"
 #include "core/finite.hpp"
 #include "core/playthrough.hpp"
+#include "core/rows.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -22,38 +24,41 @@ class NetworkPolicy final : public Policy {
 
   const Space& observation_space() const override { return encoder_.space(); }
   const Space& action_space() const override { return spec_.action; }
+  int state_size() const override { return PolicyRunner::state_size(spec_, encoder_); }
 
   void act(const Situation& situation, std::span<float> action, Rng* rng) override {
     require_room_for_action(*this, action);
-    run_actor(situation);
+    look(situation);
     if (spec_.action.is_choice()) {
       choose(situation.mask, action, rng);
     } else {
       steer(action, rng);
       fit_to_box(action);
     }
+    runner_->advance(situation);
   }
 
   Insight inspect(const Situation& situation) override {
-    run_actor(situation);
+    look(situation);
     Insight insight{.gamma = spec_.gamma};
-    const std::span<float> action = elements(inputs_.actions);
+    const std::span<float> action = runner_->action();
     std::optional<double> value;
-    if (spec_.rule == ActionRule::softmax) {
+    if (spec_.action.is_choice()) {
       choose(situation.mask, action, nullptr);
-      insight.preferences = probabilities_;
-    } else if (spec_.rule == ActionRule::greedy) {
-      insight.kind = Insight::Kind::action_values;
-      insight.preferences.assign(head(0).begin(), head(0).end());
-      value = head(0)[best_option(head(0), situation.mask)];
+      insight.preferences = preferences_;
     } else {
       insight.kind = Insight::Kind::actions;
       steer(action, nullptr);
       insight.preferences.assign(action.begin(), action.end());
       fit_to_box(insight.preferences);
     }
-    if (!critics_.empty()) {
-      value = ask_critics();
+    if (spec_.rule == ActionRule::greedy) {
+      insight.kind = Insight::Kind::action_values;
+      insight.outcomes = outcomes_of(static_cast<int>(action[0]));
+      value = preferences_[static_cast<int>(action[0])];
+    }
+    if (!spec_.critics.empty()) {
+      value = runner_->ask_critics(situation);
     }
     if (value) {
       insight.value = static_cast<float>(spec_.value_scale * *value + spec_.value_shift);
@@ -71,47 +76,57 @@ class NetworkPolicy final : public Policy {
   }
 
  private:
-  // Most copies that a run takes never act, so the networks are made on first use.
-  void prepare() {
-    actor_ = make_network(spec_.actor, parameters_);
-    for (const NetworkSpec& critic : spec_.critics) {
-      critics_.push_back(make_network(critic, parameters_));
-    }
-    inputs_ = {host_matrix(1, encoder_.width()), host_matrix(1, spec_.action.size())};
-    heads_.resize(spec_.actor.heads.size());
-    if (spec_.rule == ActionRule::gaussian) {
-      heads_.push_back(to_host(parameters_.value("log_std")));
-    }
-    probabilities_.resize(spec_.action.options());
-    log_probabilities_.resize(spec_.action.options());
-  }
-
-  void run_actor(const Situation& situation) {
+  void look(const Situation& situation) {
     require_situation_fits(*this, situation);
-    if (!actor_) {
-      prepare();
+    if (!runner_) {  // most copies that a run takes never act
+      runner_.emplace(spec_, encoder_, parameters_);
+      preferences_.resize(spec_.action.options());
+      log_probabilities_.resize(spec_.action.options());
     }
-    encoder_.encode(situation.obs, elements(inputs_.obs));
-    std::ranges::transform(actor_->infer(inputs_), heads_.begin(), to_host);
+    runner_->look(situation);
   }
 
-  std::span<const float> head(int index) const { return elements(heads_[index]); }
+  std::span<const float> head(int index) const { return runner_->head(index); }
+  int head_count() const { return static_cast<int>(spec_.actor.heads.size()); }
 
   void choose(Mask mask, std::span<float> action, Rng* rng) {
+    if (spec_.rule == ActionRule::greedy) {
+      average_action_values();
+      action[0] = static_cast<float>(best_option(preferences_, mask));
+      return;
+    }
     int first = 0;
     for (int choice = 0; choice < spec_.action.size(); ++choice) {
       const int count = spec_.action.counts()[choice];
-      const std::span<const float> scores = head(0).subspan(first, count);
+      const std::span<const float> logits = head(0).subspan(first, count);
+      const std::span<float> probabilities = std::span(preferences_).subspan(first, count);
       const Mask legal = part_of(mask, first, count);
-      int option = best_option(scores, legal);
-      if (spec_.rule == ActionRule::softmax) {
-        const std::span<float> probabilities = std::span(probabilities_).subspan(first, count);
-        softmax(scores, legal, probabilities, log_probabilities_);
-        option = rng != nullptr ? sample_option(probabilities, *rng) : option;
-      }
-      action[choice] = static_cast<float>(option);
+      softmax(logits, legal, probabilities, log_probabilities_);
+      action[choice] = static_cast<float>(rng != nullptr ? sample_option(probabilities, *rng)
+                                                         : best_option(logits, legal));
       first += count;
     }
+  }
+
+  void average_action_values() {
+    std::ranges::fill(preferences_, 0.0F);
+    for (int index = 0; index < head_count(); ++index) {
+      spec_.returns.add_expectations(head(index), preferences_);
+    }
+    for (float& value : preferences_) {
+      value /= static_cast<float>(head_count());
+    }
+  }
+
+  std::vector<Insight::Outcome> outcomes_of(int action) const {
+    std::vector<Insight::Outcome> mixture;
+    for (int index = 0; index < head_count(); ++index) {
+      for (const auto& [value, probability] :
+           spec_.returns.outcomes(row_of(head(index), action, spec_.returns.atoms))) {
+        mixture.push_back({value, probability / static_cast<float>(head_count())});
+      }
+    }
+    return mixture;
   }
 
   // The action as a critic sees it, before `fit_to_box`.
@@ -119,7 +134,7 @@ class NetworkPolicy final : public Policy {
     const bool squashed = spec_.rule != ActionRule::gaussian;
     for (std::size_t i = 0; i < action.size(); ++i) {
       action[i] = head(0)[i];
-      if (rng != nullptr && heads_.size() > 1) {
+      if (rng != nullptr && spec_.rule != ActionRule::squashed) {
         const float log_std =
             squashed ? std::clamp(head(1)[i], lowest_log_std, highest_log_std) : head(1)[i];
         action[i] += std::exp(log_std) * static_cast<float>(rng->normal());
@@ -139,38 +154,32 @@ class NetworkPolicy final : public Policy {
     }
   }
 
-  double ask_critics() {
-    double lowest = INFINITY;
-    double highest = -INFINITY;
-    for (const auto& critic : critics_) {
-      const auto value = critic->infer(inputs_)[0].item<double>();
-      lowest = std::min(lowest, value);
-      highest = std::max(highest, value);
-    }
-    return std::lerp(highest, lowest, spec_.min_weight);
-  }
-
   PolicySpec spec_;
   ObservationEncoder encoder_;
   Parameters parameters_;
-  std::unique_ptr<Network> actor_;
-  std::vector<std::unique_ptr<Network>> critics_;
-  Inputs inputs_;
-  Heads heads_;  // on the host; the second, where there is one, holds log standard deviations
-  std::vector<float> probabilities_;
+  std::optional<PolicyRunner> runner_;
+  std::vector<float> preferences_;  // probabilities, or action values
   std::vector<float> log_probabilities_;
 };
 
 std::string shape_text(const PolicySpec& spec, const ObservationEncoder& encoder) {
-  std::string text = concat("net_arch=[", join(spec.actor.hidden, ","), "]");
+  std::string text = concat(spec.actor.describe("net_arch"),
+                            " norm_obs=", encoder.settings().norm_obs ? "true" : "false",
+                            " frame_stack=", encoder.settings().frame_stack);
   if (!spec.critics.empty()) {
-    text += concat(" critic_arch=[", join(spec.critics[0].hidden, ","), "]");
+    text += concat(" critic_arch=[", join(spec.critics[0].hidden, ","), "]",
+                   spec.critics[0].heads.size() > 1 ? " rnd=true" : "");
   }
   if (!spec.critics.empty() && spec.critics[0].actions > 0) {
     text += concat(" n_critics=", spec.critics.size());
   }
-  return concat(text, " activation=", activation_names[static_cast<int>(spec.actor.activation)],
-                " norm_obs=", encoder.settings().norm_obs ? "true" : "false");
+  const auto& [kind, atoms, low, high] = spec.returns;
+  if (kind == ReturnModel::Kind::categorical) {
+    text += concat(" n_atoms=", atoms, " v_min=", low, " v_max=", high);
+  } else if (kind == ReturnModel::Kind::quantile) {
+    text += concat(" n_quantiles=", atoms);
+  }
+  return spec.prior() ? concat(text, " prior_scale=", spec.prior_scale) : text;
 }
 
 // Makes the class that the rule calls for, and lets `fill` write its parameters.
@@ -199,7 +208,7 @@ std::unique_ptr<Policy> make_policy(const PolicySpec& spec, const ObservationEnc
 
 std::unique_ptr<Policy> read_policy(const TensorFile& file, const Compute& compute) {
   const auto [spec, encoder] = load_description(file);
-  return build_policy(spec, encoder, start_engine(compute),
+  return build_policy(spec, encoder, start_engine(compute, spec.actor.beyond_fused()),
                       [&](Parameters& parameters) { parameters.load(file); });
 }
 

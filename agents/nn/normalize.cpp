@@ -3,6 +3,7 @@
 #include <cmath>
 #include <hone/core/error.hpp>
 
+#include "agents/nn/network_spec.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -67,6 +68,16 @@ void RunningMoments::archive(const Archive& archive) {
 void EncoderSettings::declare(Settings& settings) {
   settings.add("norm_obs", norm_obs, "Standardise observations by their running mean and variance");
   settings.add("clip_obs", clip_obs, "Bound on a standardised observation").above(0);
+  declare_frame_stack(settings, frame_stack);
+  settings
+      .add("embedding_size", embedding_size,
+           "Learned values for each discrete observation; 0 is one-hot")
+      .between(0, widest_layer);
+}
+
+void declare_frame_stack(Settings& settings, int& frame_stack) {
+  settings.add("frame_stack", frame_stack, "Latest observations that the agent sees at once")
+      .between(1, most_frames);
 }
 
 ObservationEncoder::ObservationEncoder(Space space, const EncoderSettings& settings)
@@ -79,6 +90,25 @@ ObservationEncoder::ObservationEncoder(Space space, const EncoderSettings& setti
   if (!settings.norm_obs && settings.clip_obs != EncoderSettings().clip_obs) {
     throw InputError("clip_obs does not combine with norm_obs=false");
   }
+  if (settings.embedding_size > 0 && !space_.is_choice()) {
+    throw InputError("embedding_size needs discrete observations, not " + space_.describe());
+  }
+  constexpr std::int64_t widest_input = 1 << 24;
+  if (settings.frame_stack < 1 || settings.frame_stack > most_frames ||
+      std::int64_t{settings.frame_stack} * frame_width() > widest_input) {
+    throw InputError(
+        concat("frame_stack=", settings.frame_stack, " is out of range for ", space_.describe()));
+  }
+}
+
+void ObservationEncoder::encode_bytes(std::span<const std::uint8_t> bytes, float* encoded) {
+  std::ranges::transform(bytes, encoded, [](float byte) { return byte / 255; });
+}
+
+void ObservationEncoder::store_bytes(std::span<const float> rows, std::uint8_t* bytes) {
+  std::ranges::transform(rows, bytes, [](float byte) {
+    return static_cast<std::uint8_t>(std::clamp(byte, 0.0F, 255.0F));
+  });
 }
 
 void ObservationEncoder::observe(std::span<const float> rows) {
@@ -115,8 +145,13 @@ void ObservationEncoder::encode_choices(std::span<const float> rows,
       throw std::runtime_error(
           concat("the observation ", rows[i], " is outside ", space_.describe()));
     }
-    std::ranges::fill(encoded.subspan(start, count), 0.0F);
-    encoded[start + static_cast<std::size_t>(rows[i])] = 1;
+    const std::size_t option = start + static_cast<std::size_t>(rows[i]);
+    if (settings_.embedding_size > 0) {
+      encoded[i] = static_cast<float>(1 + option % space_.options());
+    } else {
+      std::ranges::fill(encoded.subspan(start, count), 0.0F);
+      encoded[option] = 1;
+    }
     start += count;
   }
 }

@@ -19,9 +19,8 @@ ParameterLayout& ParameterLayout::add(std::string name, std::vector<std::int64_t
 }
 
 ParameterLayout& ParameterLayout::add(const NetworkSpec& network) {
-  for (const LayerSpec& layer : network.layers()) {
-    add(layer.weight(), {layer.outputs, layer.inputs});
-    add(layer.bias(), {layer.outputs});
+  for (const ArraySpec& array : network.arrays()) {
+    add(array.name, array.shape);
   }
   return *this;
 }

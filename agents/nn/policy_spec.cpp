@@ -2,7 +2,9 @@
 
 #include <hone/core/error.hpp>
 
+#include "agents/nn/network_json.hpp"
 #include "agents/nn/parameters.hpp"
+#include "agents/nn/prior_network.hpp"
 #include "core/games/player.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -15,15 +17,6 @@ using nlohmann::json;
 const std::vector<std::string> rule_names{"softmax",  "gaussian",          "greedy",
                                           "squashed", "squashed_gaussian", "search"};
 const std::vector<std::string> space_names{"box", "bytes", "discrete", "multi_discrete"};
-
-template <class Enum>
-Enum enum_named(const std::vector<std::string>& names, const json& name) {
-  const auto found = std::ranges::find(names, name.get<std::string>());
-  if (found == names.end()) {
-    throw InputError(quote(name.get<std::string>()) + " is not known to this Hone");
-  }
-  return static_cast<Enum>(found - names.begin());
-}
 
 // A box's bounds go into arrays, since JSON has no infinity.
 json save_space(const Space& space, const std::string& name, TensorFile& file) {
@@ -55,51 +48,62 @@ Space load_space(const json& description, const std::string& name, const TensorF
   return Space::multi_discrete(entry.at("counts"));
 }
 
-json save_network(const NetworkSpec& spec) {
-  return {{"name", spec.name},
-          {"observations", spec.observations},
-          {"actions", spec.actions},
-          {"hidden", spec.hidden},
-          {"activation", activation_names[static_cast<int>(spec.activation)]},
-          {"heads", spec.heads}};
-}
-
-NetworkSpec load_network(const json& entry) {
-  return {entry.at("name"),
-          entry.at("observations"),
-          entry.at("actions"),
-          entry.at("hidden"),
-          enum_named<Activation>(activation_names, entry.at("activation")),
-          entry.at("heads")};
-}
-
-// Nothing is allocated for a layer unless the file really holds an array of that size.
+// Nothing is allocated for a network unless the file really holds arrays of its sizes.
 bool is_stored(const NetworkSpec& spec, const TensorFile& file) {
-  return std::ranges::all_of(spec.layers(), [&](const LayerSpec& layer) {
-    return layer.outputs > 0 &&
-           file.shape(layer.weight()) == TensorFile::Dims{layer.outputs, layer.inputs};
-  });
+  return std::ranges::all_of(
+      spec.arrays(), [&](const ArraySpec& array) { return file.shape(array.name) == array.shape; });
 }
 
-bool is_consistent(const PolicySpec& spec, int observations, const TensorFile& file) {
-  const bool searches = spec.rule == ActionRule::search;
-  const bool chooses =
-      spec.rule == ActionRule::softmax || spec.rule == ActionRule::greedy || searches;
-  std::vector heads(spec.rule == ActionRule::squashed_gaussian ? 2 : 1,
-                    chooses ? spec.action.options() : spec.action.size());
-  if (searches) {
-    heads.push_back(1);
-    if (spec.action.size() != 1 || spec.simulations < 0 || spec.simulations > most_simulations) {
-      return false;
+bool has_fitting_heads(const PolicySpec& spec) {
+  const std::vector<int>& heads = spec.actor.heads;
+  const int size = spec.action.size();
+  const int options = spec.action.options();
+  const bool plain = spec.actor.spread == Spread::none;
+  switch (spec.rule) {
+    case ActionRule::softmax:
+      return plain && heads == std::vector{options};
+    case ActionRule::greedy: {
+      const auto fits = [&](int head) {
+        return head == std::int64_t{options} * spec.returns.atoms;
+      };
+      const int least_atoms = spec.returns.kind == ReturnModel::Kind::categorical ? 2 : 1;
+      return plain && size == 1 && spec.returns.atoms >= least_atoms &&
+             std::ranges::all_of(heads, fits);
     }
+    case ActionRule::search:
+      return plain && size == 1 && heads == std::vector{options, 1} && spec.simulations >= 0 &&
+             spec.simulations <= most_simulations && spec.actor.state_size() == 0;
+    case ActionRule::gaussian:
+    case ActionRule::squashed:
+    case ActionRule::squashed_gaussian:
+      break;
   }
-  const auto critic_fits = [&](const NetworkSpec& critic) {
-    return critic.observations == observations && critic.heads == std::vector{1} &&
-           (critic.actions == 0 || critic.actions == spec.action.size()) && is_stored(critic, file);
+  return options == 0 &&
+         heads == std::vector(spec.rule == ActionRule::squashed_gaussian && plain ? 2 : 1, size);
+}
+
+bool is_consistent(const PolicySpec& spec, const ObservationEncoder& encoder,
+                   const TensorFile& file) {
+  const int embedding_rows =
+      encoder.settings().embedding_size > 0 ? 1 + encoder.space().options() : 0;
+  const auto reads_observations = [&](const NetworkSpec& network) {
+    return network.observations == (spec.tabular ? table_rows(encoder) : encoder.width()) &&
+           network.embedding_size == encoder.settings().embedding_size &&
+           network.embedding_rows == embedding_rows &&
+           network.recurrence == spec.actor.recurrence &&
+           network.recurrent_size == spec.actor.recurrent_size &&
+           (network.dueling_atoms == 0 || spec.rule == ActionRule::greedy) &&
+           is_stored(network, file);
   };
-  return chooses == spec.action.is_choice() && spec.actor.observations == observations &&
-         spec.actor.actions == 0 && spec.actor.heads == heads && is_stored(spec.actor, file) &&
-         spec.critics.size() <= most_critics && std::ranges::all_of(spec.critics, critic_fits);
+  const auto critic_fits = [&](const NetworkSpec& critic) {
+    return critic.heads[0] == 1 && (critic.actions == 0 || critic.actions == spec.action.size()) &&
+           reads_observations(critic);
+  };
+  const bool has_actor_critic_memory = spec.critics.size() == 1 && spec.rule != ActionRule::greedy;
+  return has_fitting_heads(spec) && spec.actor.actions == 0 && reads_observations(spec.actor) &&
+         (spec.actor.state_size() == 0 || has_actor_critic_memory) &&
+         (!spec.prior() || is_stored(*spec.prior(), file)) && spec.critics.size() <= most_critics &&
+         std::ranges::all_of(spec.critics, critic_fits);
 }
 
 std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& file) {
@@ -115,12 +119,20 @@ std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& fi
     spec.simulations = entry.at("simulations");
     spec.c_puct = entry.at("c_puct");
   }
+  if (spec.rule == ActionRule::greedy) {
+    const json& returns = entry.at("returns");
+    spec.returns = {enum_named<ReturnModel::Kind>(return_kind_names, returns.at("distribution")),
+                    returns.at("atoms"), returns.at("low"), returns.at("high")};
+    spec.prior_scale = entry.at("prior_scale");
+    spec.tabular = entry.at("tabular");
+  }
   for (const json& critic : entry.at("critics")) {
     spec.critics.push_back(load_network(critic));
   }
   ObservationEncoder encoder(load_space(entry, "observation", file),
-                             {entry.at("norm_obs"), entry.at("clip_obs")});
-  if (!is_consistent(spec, encoder.width(), file) || encoder.settings().clip_obs <= 0) {
+                             {entry.at("norm_obs"), entry.at("clip_obs"), entry.at("frame_stack"),
+                              spec.actor.embedding_size});
+  if (!is_consistent(spec, encoder, file) || encoder.settings().clip_obs <= 0) {
     throw InputError("its networks do not fit its spaces or its arrays");
   }
   encoder.archive(Archive::loading(file).part("normalizer"));
@@ -129,13 +141,29 @@ std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& fi
 
 }  // namespace
 
+int table_rows(const ObservationEncoder& encoder) {
+  const double rows = std::pow(encoder.frame_width() + 1.0, encoder.settings().frame_stack);
+  if (encoder.space().kind() != Space::Kind::discrete || rows > (1 << 24)) {
+    throw InputError(concat("a table cannot hold frame_stack=", encoder.settings().frame_stack,
+                            " of ", encoder.space().describe()));
+  }
+  return static_cast<int>(rows);
+}
+
+std::optional<NetworkSpec> PolicySpec::prior() const {
+  return prior_scale == 0 ? std::nullopt : std::optional(PriorNetwork::spec_for(actor));
+}
+
 ParameterLayout PolicySpec::layout() const {
   ParameterLayout layout;
   layout.add(actor);
   for (const NetworkSpec& critic : critics) {
     layout.add(critic);
   }
-  if (rule == ActionRule::gaussian) {
+  if (prior()) {
+    layout.add(*prior());
+  }
+  if (has_free_log_std()) {
     layout.add("log_std", {action.size()});
   }
   return layout;
@@ -146,6 +174,7 @@ void save_description(const PolicySpec& spec, ObservationEncoder encoder, Tensor
              {"action", save_space(spec.action, "action", file)},
              {"norm_obs", encoder.settings().norm_obs},
              {"clip_obs", encoder.settings().clip_obs},
+             {"frame_stack", encoder.settings().frame_stack},
              {"rule", rule_names[static_cast<int>(spec.rule)]},
              {"actor", save_network(spec.actor)},
              {"critics", json::array()},
@@ -156,6 +185,15 @@ void save_description(const PolicySpec& spec, ObservationEncoder encoder, Tensor
   if (spec.rule == ActionRule::search) {
     entry["simulations"] = spec.simulations;
     entry["c_puct"] = spec.c_puct;
+  }
+  if (spec.rule == ActionRule::greedy) {
+    const auto& [kind, atoms, low, high] = spec.returns;
+    entry["returns"] = {{"distribution", return_kind_names[static_cast<int>(kind)]},
+                        {"atoms", atoms},
+                        {"low", low},
+                        {"high", high}};
+    entry["prior_scale"] = spec.prior_scale;
+    entry["tabular"] = spec.tabular;
   }
   for (const NetworkSpec& critic : spec.critics) {
     entry["critics"].push_back(save_network(critic));

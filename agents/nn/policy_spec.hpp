@@ -4,6 +4,7 @@
 #include <hone/core/tensor_file.hpp>
 #include <vector>
 
+#include "agents/losses/return_model.hpp"
 #include "agents/nn/network_spec.hpp"
 #include "agents/nn/normalize.hpp"
 
@@ -38,9 +39,23 @@ struct PolicySpec {
   // Under the rule `search`.
   int simulations = 0;
   double c_puct = 0;
+  // Under the rule `greedy`, where the heads' values are averaged.
+  ReturnModel returns;
+  double prior_scale = 0;
+  // The actor's input is one-hot over whole stacks of discrete frames.
+  bool tabular = false;
 
+  std::optional<NetworkSpec> prior() const;
+  bool has_free_log_std() const {
+    return rule == ActionRule::gaussian && actor.spread == Spread::none;
+  }
   ParameterLayout layout() const;
 };
+
+// The stacks that a table tells apart. A stack's row has a digit for each frame, oldest first: its
+// observation, or one more than the last where it is from before the episode. Throws InputError if
+// there are too many.
+int table_rows(const ObservationEncoder& encoder);
 
 // The description and the encoder's statistics, as a policy file holds them.
 void save_description(const PolicySpec& spec, ObservationEncoder encoder, TensorFile& file);

@@ -35,12 +35,16 @@ at::Device find_device(const std::string& name) {
 
 }  // namespace
 
-Engine start_engine(const Compute& compute) {
+Engine start_engine(const Compute& compute, const std::string& beyond_fused) {
+  if (compute.backend == Backend::fused && !beyond_fused.empty()) {
+    throw InputError(beyond_fused +
+                     " does not combine with backend=fused, which runs only dense networks");
+  }
   if (compute.backend == Backend::fused && compute.device.starts_with("cuda")) {
     throw InputError("the fused backend runs on the CPU only; use --backend torch with a GPU");
   }
   const at::Device device = find_device(compute.device);
-  const bool fused = compute.backend != Backend::torch && device.is_cpu();
+  const bool fused = compute.backend != Backend::torch && device.is_cpu() && beyond_fused.empty();
   at::set_num_threads(fused ? 1 : compute.torch_threads);
   return {fused ? Backend::fused : Backend::torch, device};
 }

@@ -20,8 +20,8 @@ struct Engine {
 };
 
 // Also sets LibTorch's thread count. Throws InputError if the device is missing or does not go with
-// the backend.
-Engine start_engine(const Compute& compute);
+// the backend. `beyond_fused` names a setting that only torch can run, if there is one.
+Engine start_engine(const Compute& compute, const std::string& beyond_fused = "");
 
 // Zeros on the CPU.
 Tensor host_matrix(std::int64_t rows, std::int64_t columns, at::ScalarType type = at::kFloat);

@@ -2,11 +2,13 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/layer_norm.h>
 #include <ATen/ops/linear.h>
 #include <c10/core/GradMode.h>
 
 #include "agents/nn/autograd.hpp"
 #include "agents/nn/network.hpp"
+#include "agents/nn/torch_front.hpp"
 
 namespace hone {
 namespace {
@@ -14,26 +16,36 @@ namespace {
 class TorchNetwork final : public Network {
  public:
   TorchNetwork(const NetworkSpec& spec, const Parameters& parameters)
-      : Network(parameters), spec_(spec) {
-    for (const LayerSpec& layer : spec.layers()) {
-      for (const std::string& name : {layer.weight(), layer.bias()}) {
-        leaves_.push_back(leaf(parameters.value(name)));
-        gradients_.push_back(parameters.gradient(name));
+      : Network(parameters), spec_(spec), layers_(spec.layers()) {
+    for (const ArraySpec& array : spec.arrays()) {
+      if (array.role != ArraySpec::Role::log_std) {
+        leaves_.push_back(leaf(parameters.value(array.name)));
+        gradients_.push_back(parameters.gradient(array.name));
       }
     }
   }
 
   const Heads& infer(const Inputs& inputs) override {
     const c10::NoGradGuard no_gradients;
-    inferred_ = compute(inputs.obs, inputs.actions);
+    Tensor state;
+    inferred_ = compute(inputs, state);
+    if (state.defined()) {
+      inferred_.push_back(state);
+    }
     return inferred_;
   }
 
  private:
   const Heads& run_forward(const Inputs& inputs) override {
-    // Copies, since autograd holds on to its inputs and the caller may refill these.
+    // Copies, since autograd holds on to its inputs and the caller may refill these. Convolutions
+    // rearrange an image of several channels into a copy anyway.
+    const bool is_copied =
+        !spec_.image.empty() && spec_.image[0] > 1 && spec_.image[0] < spec_.observations;
     actions_ = spec_.actions > 0 ? leaf(on_device(inputs.actions).clone()) : Tensor();
-    graph_ = compute(inputs.obs.clone(), actions_);
+    Tensor state;
+    graph_ = compute({is_copied ? inputs.obs : inputs.obs.clone(), actions_,
+                      inputs.state.defined() ? inputs.state.clone() : Tensor(), inputs.starts},
+                     state);
     outputs_.clear();
     for (const Tensor& head : graph_) {
       outputs_.push_back(head.detach());
@@ -53,18 +65,41 @@ class TorchNetwork final : public Network {
     return action_gradient_;
   }
 
-  Heads compute(const Tensor& obs, const Tensor& actions) const {
+  Heads compute(const Inputs& inputs, Tensor& next_state) const {
     at::internal::lazy_init_num_threads();  // the count is per thread, and this may be a worker
-    Tensor x =
-        spec_.actions > 0 ? at::cat({on_device(obs), on_device(actions)}, 1) : on_device(obs);
+    ArrayCursor arrays(leaves_);
+    Tensor x = perceive(spec_, on_device(inputs.obs), arrays);
+    if (spec_.recurrence != Recurrence::none) {
+      const Recalled recalled = recall(spec_, x, on_device(inputs.state), inputs.starts, arrays);
+      x = recalled.outputs;
+      next_state = recalled.state;
+    }
+    return compute_dense(spec_.actions > 0 ? at::cat({x, on_device(inputs.actions)}, 1) : x,
+                         arrays);
+  }
+
+  Heads compute_dense(const Tensor& x, ArrayCursor& arrays) const {
+    const std::size_t norm_count =
+        spec_.layer_norm ? std::ranges::count(layers_, false, &LayerSpec::is_head) : 0;
+    ArrayCursor norms(arrays.take(2 * norm_count));
+    std::vector<Tensor> hidden;
     Heads heads;
-    for (std::size_t layer = 0; layer < leaves_.size() / 2; ++layer) {
-      const Tensor y = at::linear(x, leaves_[2 * layer], leaves_[2 * layer + 1]);
-      if (layer < spec_.hidden.size()) {
-        x = spec_.activation == Activation::tanh ? y.tanh() : y.relu();
-      } else {
+    for (const LayerSpec& layer : layers_) {
+      const std::span<const Tensor> own = arrays.take(2);
+      Tensor y =
+          at::linear(layer.source == LayerSpec::input ? x : hidden[layer.source], own[0], own[1]);
+      if (layer.is_head) {
         heads.push_back(y);
+        continue;
       }
+      if (spec_.layer_norm) {
+        const std::span<const Tensor> norm = norms.take(2);
+        y = at::layer_norm(y, {layer.outputs}, norm[0], norm[1]);
+      }
+      hidden.push_back(activate(y, spec_.activation));
+    }
+    if (spec_.spread != Spread::none) {
+      heads.push_back(hidden.back());
     }
     return heads;
   }
@@ -82,7 +117,8 @@ class TorchNetwork final : public Network {
   }
 
   NetworkSpec spec_;
-  std::vector<Tensor> leaves_;  // a weight and a bias per layer
+  std::vector<LayerSpec> layers_;
+  std::vector<Tensor> leaves_;
   std::vector<Tensor> gradients_;
   Heads inferred_;
   Heads graph_;

@@ -1,6 +1,7 @@
 #include "viz/stage/panel.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/palette.hpp"
@@ -91,6 +92,36 @@ void add_trend(Scene& scene, const std::string& heading, const std::deque<double
   scene.add(Line{std::move(path), color, 1.8});
 }
 
+// A histogram, with a line at the mean.
+void add_outcomes(Scene& scene, const Insight& insight, const Rect& area) {
+  add_heading(scene, "Distribution of the return", {area.x, area.y + area.height - 20});
+  const Rect box{area.x, area.y + 16, area.width, area.height - 46};
+  scene.add(Polygon{rounded_corners(box, 6), palette::night});
+  const auto [least, most] = std::ranges::minmax(insight.outcomes, {}, &Insight::Outcome::value);
+  const Axis axis = padded_axis(least.value, most.value, 4, 0.08);
+  constexpr int bins = 60;
+  std::array<double, bins> shares{};
+  for (const auto& [value, probability] : insight.outcomes) {
+    shares.at(std::clamp(static_cast<int>(bins * axis.position(value)), 0, bins - 1)) +=
+        probability;
+  }
+  const double tallest = std::ranges::max(shares);
+  for (int bin = 0; bin < bins; ++bin) {
+    const Rect bar{box.x + box.width * bin / bins, box.y, box.width / bins,
+                   0.9 * box.height * shares.at(bin) / tallest};
+    scene.add(Polygon{corners(bar), palette::sky});
+  }
+  const double mean = box.x + box.width * axis.position(*insight.value);
+  scene.add(Line{{{mean, box.y}, {mean, box.y + box.height}}, palette::teal, 1.2});
+  for (const Tick& tick : axis.ticks) {
+    scene.add(Text{tick.label,
+                   {box.x + box.width * axis.position(tick.value), area.y},
+                   11.5,
+                   palette::mist,
+                   Align::center});
+  }
+}
+
 void add_scores(Scene& scene, const Stage& stage, const Rect& area) {
   if (stage.scores().empty()) {
     return;
@@ -178,14 +209,19 @@ Scene draw_stage(const Stage& stage) {
     y -= 22;
     scene.add(Text{fit_text(line, width, 13.5), {left, y}, 13.5, palette::mist});
   }
-  constexpr double trend_height = 112;
-  constexpr double gap = 22;
+  const bool has_outcomes = stage.insight() && !stage.insight()->outcomes.empty();
+  const double trend_height = has_outcomes ? 84 : 112;
+  const double gap = has_outcomes ? 12 : 22;
   y -= gap + trend_height;
   add_trend(scene, "Return", stage.returns(), {left, y, width, trend_height}, palette::gold);
   if (!stage.values().empty()) {
     y -= gap + trend_height;
     add_trend(scene, "Value estimate", stage.values(), {left, y, width, trend_height},
               palette::teal);
+  }
+  if (constexpr double outcomes_height = 116; has_outcomes) {
+    y -= gap + outcomes_height;
+    add_outcomes(scene, *stage.insight(), {left, y, width, outcomes_height});
   }
   constexpr double scores_height = 84;
   add_preferences(scene, stage, {left, scores_height, width, y - gap - scores_height});

@@ -79,10 +79,12 @@ void Stage::look() {
 
 void Stage::map_values() {
   cell_insights_.clear();
+  if (policy_->state_size() > 0) {  // its values depend on more than the cell
+    return;
+  }
   for (const ValueMap::Cell& cell : spec_.value_map.cells) {
     const auto obs = static_cast<float>(cell.observation);
-    std::vector<float> state(policy_->state_size());
-    cell_insights_.push_back(policy_->inspect({{&obs, 1}, {}, state}));
+    cell_insights_.push_back(policy_->inspect({{&obs, 1}}));
   }
 }
 

@@ -32,12 +32,19 @@ struct Insight {
     action_values,  ///< one per option
     actions,        ///< the deterministic action, one per element of a box
   };
+  struct Outcome {
+    float value = 0;
+    float probability = 0;
+  };
+
   Kind kind = Kind::probabilities;
   std::vector<float> preferences;
   /// The discounted return that it expects from here, in the environment's units.
   std::optional<float> value;
   /// The discount that `value` is meant under.
   double gamma = 1;
+  /// The distribution of that return, where the policy has learned one.
+  std::vector<Outcome> outcomes;
 };
 
 /// Everything that it takes to act: normaliser, weights and action scaling. It is a copy that

@@ -1,0 +1,138 @@
+#include "agents/buffers/replay_ring.hpp"
+
+#include <hone/core/error.hpp>
+#include <limits>
+
+#include "agents/nn/normalize.hpp"
+#include "agents/nn/tensor.hpp"
+#include "core/rows.hpp"
+
+namespace hone {
+
+ReplayRing::ReplayRing(std::int64_t slots, int envs, const EnvSpec& spec,
+                       const std::string& subject)
+    : action_space_(spec.action),
+      envs_(envs),
+      slots_(slots),
+      compact_(spec.observation.kind() == Space::Kind::bytes),
+      obs_size_(spec.observation.size()),
+      mask_size_(spec.masked ? spec.action.options() : 0),
+      frame_bytes_(obs_size_ * (compact_ ? 1 : sizeof(float)) + mask_size_),
+      action_bytes_(spec.action.size() * sizeof(float)),
+      record_bytes_(frame_bytes_ + action_bytes_ + sizeof(Outcome)) {
+  const std::int64_t truncations =
+      spec.max_episode_steps > 0 ? slots / spec.max_episode_steps + 2 : 0;
+  require_memory(envs * (static_cast<double>(slots) * static_cast<double>(record_bytes_) +
+                         static_cast<double>(truncations) * static_cast<double>(frame_bytes_)),
+                 "a replay buffer of " + subject);
+  if (slots * envs > std::numeric_limits<int>::max()) {
+    throw InputError(subject + " must be below 2,147,483,648");
+  }
+  records_.reserve(slots * envs * record_bytes_);
+  finals_.reserve(truncations * envs * frame_bytes_);
+  free_finals_.reserve(truncations * envs);
+}
+
+void ReplayRing::set_outcome(std::int64_t step, int env, Outcome outcome) {
+  std::memcpy(&records_[offset_of(step, env) + frame_bytes_ + action_bytes_], &outcome,
+              sizeof(outcome));
+}
+
+void ReplayRing::write_frame(std::uint8_t* frame, std::span<const float> obs,
+                             std::span<const std::uint8_t> masks, int env) const {
+  const std::span<const float> row = row_of(obs, env, obs_size_);
+  if (compact_) {
+    ObservationEncoder::store_bytes(row, frame);
+  } else {
+    std::memcpy(frame, row.data(), row.size_bytes());
+  }
+  std::ranges::copy(row_of(masks, env, mask_size_), frame + frame_bytes_ - mask_size_);
+}
+
+std::int32_t ReplayRing::claim_final_frame() {
+  if (free_finals_.empty()) {
+    finals_.resize(finals_.size() + frame_bytes_);
+    return static_cast<std::int32_t>(finals_.size() / frame_bytes_ - 1);
+  }
+  const std::int32_t index = free_finals_.back();
+  free_finals_.pop_back();
+  return index;
+}
+
+// Once the ring is full, this drops the oldest step.
+void ReplayRing::open_slot(const VecStep& now) {
+  const bool is_new = steps_ < slots_;
+  if (is_new) {
+    records_.resize((steps_ + 1) * envs_ * record_bytes_);
+  }
+  for (int env = 0; env < envs_; ++env) {
+    std::uint8_t* opened = &records_[offset_of(steps_, env)];
+    if (const Outcome old = outcome_of(opened); !is_new && old.next >= 0) {
+      free_finals_.push_back(old.next);
+    }
+    set_outcome(steps_, env, {0, ends});
+    write_frame(opened, now.obs, now.masks, env);
+  }
+}
+
+void ReplayRing::start_from(const VecStep& now) {
+  std::vector<std::uint8_t> shown(frame_bytes_);
+  for (int env = 0; env < envs_ && steps_ > 0; ++env) {
+    write_frame(shown.data(), now.obs, now.masks, env);
+    const std::uint8_t* expected = record(steps_, env);
+    const Outcome last = outcome_of(record(steps_ - 1, env));
+    if (last.next == continues && !std::equal(shown.begin(), shown.end(), expected)) {
+      const std::int32_t index = claim_final_frame();
+      std::copy_n(expected, frame_bytes_, &finals_[index * frame_bytes_]);
+      set_outcome(steps_ - 1, env, {last.reward, index});
+    }
+  }
+  open_slot(now);
+}
+
+void ReplayRing::add(std::span<const float> actions, const VecStep& result) {
+  for (int env = 0; env < envs_; ++env) {
+    Outcome outcome{result.rewards[env], result.terminated[env] != 0 ? ends : continues};
+    if (result.truncated[env] != 0) {
+      outcome.next = claim_final_frame();
+      write_frame(&finals_[outcome.next * frame_bytes_], result.final_obs, result.final_masks, env);
+    }
+    std::uint8_t* current = &records_[offset_of(steps_, env)];
+    std::memcpy(current + frame_bytes_, row_of(actions, env, action_space_.size()).data(),
+                action_bytes_);
+    set_outcome(steps_, env, outcome);
+  }
+  ++steps_;
+  open_slot(result);
+}
+
+void ReplayRing::archive(const Archive& archive) {
+  archive.value("steps", steps_);
+  archive.lasting_vector("records", records_);
+  archive.lasting_vector("finals", finals_);
+  archive.vector("free_finals", free_finals_);
+  archive.require(!archive.is_loading() || is_sound(), "records");
+}
+
+// Whether every index that was loaded points at something.
+bool ReplayRing::is_sound() const {
+  const auto finals = static_cast<std::int64_t>(finals_.size() / frame_bytes_);
+  const auto is_final = [finals](std::int32_t index) { return index >= 0 && index < finals; };
+  if (steps_ < 0 || finals_.size() % frame_bytes_ != 0 ||
+      !std::ranges::all_of(free_finals_, is_final) ||
+      records_.size() != (std::min(steps_, slots_ - 1) + 1) * envs_ * record_bytes_) {
+    return false;
+  }
+  std::vector<float> action(action_space_.size());
+  for (std::size_t start = 0; start < records_.size(); start += record_bytes_) {
+    const std::int32_t next = outcome_of(&records_[start]).next;
+    std::memcpy(action.data(), &records_[start + frame_bytes_], action_bytes_);
+    if ((next != continues && next != ends && !is_final(next)) ||
+        (action_space_.is_choice() && !action_space_.contains(action))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace hone

@@ -1,0 +1,64 @@
+#pragma once
+
+// Random network distillation (Burda et al. 2019). One network learns to predict another that stays
+// random, and its error, which is large where it has seen little, is an intrinsic reward.
+
+#include <hone/core/metrics.hpp>
+
+#include "agents/buffers/rollout.hpp"
+#include "agents/nn/architecture.hpp"
+#include "agents/nn/network.hpp"
+#include "agents/nn/optimizer.hpp"
+
+namespace hone {
+
+struct DistillationSettings {
+  bool rnd = false;
+  double rnd_coef = 0.5;
+  double rnd_gamma = 0.99;
+  int rnd_features = 64;
+  double rnd_learning_rate = 1e-4;
+
+  void declare(Settings& settings);
+  // Throws InputError if any of the others was changed without `rnd`.
+  void validate() const;
+
+  bool operator==(const DistillationSettings&) const = default;
+};
+
+class Distillation {
+ public:
+  // Both networks have `architecture`.
+  Distillation(const DistillationSettings& settings, const Architecture& architecture,
+               const ObservationEncoder& encoder, int envs, const Engine& engine,
+               std::uint64_t seed);
+
+  // Fills the rollout's intrinsic returns, and adds their advantages to its own. They run on across
+  // the ends of episodes, since an ending takes nothing away from what there is to discover.
+  void reward(Rollout& rollout, double gae_lambda, Metrics& metrics);
+  // One gradient step of the predictor.
+  void learn(const Tensor& obs, Metrics& metrics);
+
+  void archive(const Archive& archive);
+
+ private:
+  const Tensor& whiten(const Tensor& obs);
+  void measure_novelty(const Tensor& obs, std::span<float> novelty);
+  void scale_rewards(std::span<float> rewards);
+
+  DistillationSettings settings_;
+  NetworkSpec spec_;
+  Parameters fixed_parameters_;
+  Parameters learned_parameters_;
+  std::unique_ptr<Network> fixed_;
+  std::unique_ptr<Network> predictor_;
+  Optimizer optimizer_;
+  // Rows of an embedding are numbers with no scale to remove.
+  std::optional<ObservationEncoder> whitener_;
+  RunningMoments return_moments_{1};
+  std::vector<float> running_returns_;
+  Tensor whitened_;
+  std::vector<float> novelty_;
+};
+
+}  // namespace hone

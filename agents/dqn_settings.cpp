@@ -1,0 +1,141 @@
+#include "agents/dqn_settings.hpp"
+
+#include <hone/core/error.hpp>
+
+#include "core/text.hpp"
+
+namespace hone {
+
+using ReturnKind = ReturnModel::Kind;
+
+// Table 1 of Hessel et al. 2018, in steps rather than frames, but for the length of the warm-up.
+DqnSettings DqnSettings::rainbow() {
+  DqnSettings settings{.double_q = true,
+                       .epsilon = {0, 0},
+                       .target_update_interval = 8000,
+                       .dueling = true,
+                       .noisy = WeightNoise::factorised,
+                       .distribution = {ReturnKind::categorical}};
+  settings.replay.learning_starts = 1000;
+  settings.replay.n_steps = 3;
+  settings.replay.prioritized_replay = true;
+  settings.optimizer.learning_rate = 6.25e-5;
+  return settings;
+}
+
+// As sb3-contrib has them.
+DqnSettings DqnSettings::qrdqn() {
+  return {.epsilon = {1, 0.01, 0.005},
+          .optimizer = {.learning_rate = 5e-5},
+          .distribution = {ReturnKind::quantile}};
+}
+
+void DqnSettings::declare(Settings& settings) {
+  settings.add("double_q", double_q, "The online network picks the action that the target values");
+  replay.declare(settings);
+  epsilon.declare(settings);
+  settings
+      .add("target_update_interval", target_update_interval,
+           "Environment steps between target updates")
+      .at_least(1);
+  settings.add("tau", tau, "Share of the way that the target moves then; 1 is a copy")
+      .above(0)
+      .at_most(1);
+  const auto under = [this](ReturnKind kind) {
+    return [this, kind] { return distribution.kind == kind; };
+  };
+  settings.add_choice("loss", loss.kind, {"huber", "squared"}, "Loss on the temporal difference")
+      .only_if(under(ReturnKind::mean));
+  settings.add_choice("distribution", distribution.kind, return_kind_names,
+                      "Learn the return's distribution, as C51 or as QR-DQN does");
+  settings.add("n_atoms", distribution.n_atoms, "Values that a categorical return can take")
+      .between(2, 10'000)
+      .only_if(under(ReturnKind::categorical));
+  settings.add("v_min", distribution.v_min, "The lowest of them")
+      .between(-1e30, 1e30)
+      .only_if(under(ReturnKind::categorical));
+  settings.add("v_max", distribution.v_max, "The highest")
+      .between(-1e30, 1e30)
+      .only_if(under(ReturnKind::categorical));
+  settings.add("n_quantiles", distribution.n_quantiles, "Quantiles of the return")
+      .between(1, 1000)
+      .only_if(under(ReturnKind::quantile));
+  settings.add("kappa", loss.kappa, "Where their loss turns from squared to linear")
+      .at_least(0)
+      .only_if(under(ReturnKind::quantile));
+  settings.add("dueling", dueling, "A value and advantages, each with its own last hidden layer");
+  settings.add_choice("noisy", noisy, weight_noise_names,
+                      "Explore with learned noise on the dense layers' weights");
+  settings.add("noisy_std", noisy_std, "Its first size; auto is 0.5 if factorised, else 0.017")
+      .at_least(0)
+      .unset_as("auto")
+      .only_if([this] { return noisy != WeightNoise::none; });
+  settings
+      .add("n_heads", bootstrap.n_heads, "Bootstrapped heads, of which each episode follows one")
+      .between(1, most_heads);
+  const auto bootstraps = [this] { return bootstrap.n_heads > 1; };
+  settings
+      .add("mask_probability", bootstrap.mask_probability,
+           "Chance that a head learns from a transition")
+      .above(0)
+      .at_most(1)
+      .only_if(bootstraps);
+  settings
+      .add("prior_scale", bootstrap.prior_scale,
+           "Weight of a fixed random network that is added to each head")
+      .between(0, 1e6)
+      .only_if(bootstraps);
+  architecture.declare(settings, false);
+  optimizer.declare(settings);
+}
+
+void DqnSettings::validate() const {
+  const DqnSettings usual;
+  const auto refuse_if = [](bool wrong, const char* message) {
+    if (wrong) {
+      throw InputError(message);
+    }
+  };
+  const auto& [kind, n_atoms, v_min, v_max, n_quantiles] = distribution;
+  refuse_if(kind != ReturnKind::mean && loss.kind != usual.loss.kind,
+            "loss combines only with distribution=none");
+  refuse_if(kind != ReturnKind::categorical &&
+                (n_atoms != usual.distribution.n_atoms || v_min != usual.distribution.v_min ||
+                 v_max != usual.distribution.v_max),
+            "n_atoms, v_min and v_max combine only with distribution=categorical");
+  refuse_if(v_min >= v_max, "v_min must be below v_max");
+  refuse_if(kind != ReturnKind::quantile &&
+                (n_quantiles != usual.distribution.n_quantiles || loss.kappa != usual.loss.kappa),
+            "n_quantiles and kappa combine only with distribution=quantile");
+  refuse_if(noisy == WeightNoise::none && noisy_std, "noisy_std does not combine with noisy=none");
+  refuse_if(
+      bootstrap.n_heads == 1 && (bootstrap.mask_probability != usual.bootstrap.mask_probability ||
+                                 bootstrap.prior_scale != 0),
+      "mask_probability and prior_scale do not combine with n_heads=1");
+  optimizer.validate(usual.optimizer);
+}
+
+ReturnModel DqnSettings::return_model() const {
+  if (distribution.kind == ReturnKind::categorical) {
+    return {distribution.kind, distribution.n_atoms, distribution.v_min, distribution.v_max};
+  }
+  return {distribution.kind,
+          distribution.kind == ReturnKind::quantile ? distribution.n_quantiles : 1};
+}
+
+NetworkSpec DqnSettings::network(const ObservationEncoder& encoder, int actions) const {
+  validate();
+  const int atoms = return_model().atoms;
+  if (constexpr std::int64_t widest_head = 1 << 24; std::int64_t{actions} * atoms > widest_head) {
+    throw InputError(
+        concat(actions, " actions are too many for a distribution of ", atoms, " values"));
+  }
+  NetworkSpec spec =
+      architecture.actor("q", encoder, std::vector(bootstrap.n_heads, actions * atoms));
+  spec.branched = dueling || bootstrap.n_heads > 1;
+  spec.dueling_atoms = dueling ? atoms : 0;
+  spec.noise = noisy;
+  return spec;
+}
+
+}  // namespace hone

@@ -1,0 +1,105 @@
+#include "agents/nn/architecture.hpp"
+
+#include <hone/core/error.hpp>
+
+namespace hone {
+namespace {
+
+// The network of Mnih et al. 2015, and the smallest side that it can read.
+const std::vector<Convolution> nature_layers{{32, 8, 4}, {64, 4, 2}, {64, 3, 1}};
+constexpr int smallest_nature_side = 36;
+
+std::vector<Convolution> convolutions_for(const Architecture& settings, const Space& space) {
+  const bool is_photo = space.kind() == Space::Kind::bytes && space.shape().size() == 3 &&
+                        std::min(space.shape()[1], space.shape()[2]) >= smallest_nature_side;
+  std::vector<Convolution> layers = is_photo ? nature_layers : std::vector<Convolution>();
+  if (settings.conv_channels) {
+    const Convolution plain{0, 3, 1};
+    layers.resize(settings.conv_channels->size(), plain);
+  }
+  const auto take = [&](const std::optional<std::vector<int>>& values, int Convolution::* field,
+                        const std::string& name) {
+    if (values && values->size() != layers.size()) {
+      throw InputError(name + " needs as many entries as conv_channels has, which is " +
+                       std::to_string(layers.size()));
+    }
+    for (std::size_t i = 0; values && i < layers.size(); ++i) {
+      layers[i].*field = (*values)[i];
+    }
+  };
+  take(settings.conv_channels, &Convolution::channels, "conv_channels");
+  take(settings.conv_kernels, &Convolution::kernel, "conv_kernels");
+  take(settings.conv_strides, &Convolution::stride, "conv_strides");
+  return layers;
+}
+
+}  // namespace
+
+void Architecture::declare(Settings& settings, bool has_critic) {
+  settings.add("net_arch", net_arch, "Widths of the hidden layers").between(1, widest_layer);
+  if (has_critic) {
+    settings.add("critic_arch", critic_arch, "The critic's widths, where they differ from net_arch")
+        .between(1, widest_layer)
+        .unset_as("auto");
+  }
+  settings.add_choice("activation", activation, activation_names, "Follows each hidden layer");
+  settings.add("layer_norm", layer_norm, "Normalise each hidden layer before its activation");
+  const auto add_list = [&](const char* name, auto& list, const char* help) -> Setting& {
+    return settings.add(name, list, help).between(1, widest_layer).unset_as("auto");
+  };
+  const auto convolves = [this] { return !conv_channels || !conv_channels->empty(); };
+  add_list("conv_channels", conv_channels,
+           "Of each convolution; auto is [32,64,64] on images from 36 x 36, else none");
+  add_list("conv_kernels", conv_kernels, "Their sides; auto is [8,4,3] on those images, else 3")
+      .only_if(convolves);
+  add_list("conv_strides", conv_strides, "Their strides; auto is [4,2,1] on those images, else 1")
+      .only_if(convolves);
+  settings
+      .add("residual_blocks", residual_blocks,
+           "Pairs of 3 x 3 convolutions with a skip, after those")
+      .between(0, most_layers);
+  settings.add("residual_channels", residual_channels, "Channels in those blocks")
+      .between(1, widest_layer)
+      .only_if([this] { return residual_blocks > 0; });
+}
+
+NetworkSpec Architecture::actor(std::string name, const ObservationEncoder& encoder,
+                                std::vector<int> heads) const {
+  if (residual_blocks == 0 && residual_channels != Architecture().residual_channels) {
+    throw InputError("residual_channels does not combine with residual_blocks=0");
+  }
+  const Space& space = encoder.space();
+  const int embedding_size = encoder.settings().embedding_size;
+  NetworkSpec spec{.name = std::move(name),
+                   .observations = encoder.width(),
+                   .hidden = net_arch,
+                   .activation = activation,
+                   .heads = std::move(heads),
+                   .embedding_rows = embedding_size > 0 ? 1 + space.options() : 0,
+                   .embedding_size = embedding_size,
+                   .convolutions = convolutions_for(*this, space),
+                   .residual_blocks = residual_blocks,
+                   .residual_channels = residual_blocks > 0 ? residual_channels : 0,
+                   .layer_norm = layer_norm};
+  if (!spec.convolutions.empty() || residual_blocks > 0) {
+    if (space.is_choice() || space.shape().size() != 3) {
+      throw InputError(spec.convolutions.empty()
+                           ? "residual_blocks needs images, not " + space.describe()
+                           : "conv_channels needs images, not " + space.describe());
+    }
+    spec.image = space.shape();
+    spec.image[0] *= encoder.settings().frame_stack;
+  }
+  spec.validate();
+  return spec;
+}
+
+NetworkSpec Architecture::critic(std::string name, const ObservationEncoder& encoder,
+                                 int actions) const {
+  NetworkSpec spec = actor(std::move(name), encoder, {1});
+  spec.actions = actions;
+  spec.hidden = critic_arch.value_or(net_arch);
+  return spec;
+}
+
+}  // namespace hone

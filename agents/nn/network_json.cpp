@@ -1,0 +1,74 @@
+#include "agents/nn/network_json.hpp"
+
+namespace hone {
+namespace {
+
+// Calls `field(key, member)`, or `field(key, member, names)` for an enumeration, for each optional
+// part.
+template <class Spec, class Field>
+void for_each_part(Spec& spec, Field field) {
+  field("embedding_rows", spec.embedding_rows);
+  field("embedding_size", spec.embedding_size);
+  field("image", spec.image);
+  field("residual_blocks", spec.residual_blocks);
+  field("residual_channels", spec.residual_channels);
+  field("recurrence", spec.recurrence, recurrence_names);
+  field("recurrent_size", spec.recurrent_size);
+  field("layer_norm", spec.layer_norm);
+  field("branched", spec.branched);
+  field("dueling_atoms", spec.dueling_atoms);
+  field("noise", spec.noise, weight_noise_names);
+  field("spread", spec.spread, spread_names);
+}
+
+}  // namespace
+
+nlohmann::json save_network(const NetworkSpec& spec) {
+  nlohmann::json entry{{"name", spec.name},
+                       {"observations", spec.observations},
+                       {"actions", spec.actions},
+                       {"hidden", spec.hidden},
+                       {"activation", activation_names[static_cast<int>(spec.activation)]},
+                       {"heads", spec.heads}};
+  for_each_part(spec, [&]<class T>(const char* key, const T& value, const auto&... names) {
+    if (value == T()) {
+      return;
+    }
+    if constexpr (std::is_enum_v<T>) {
+      entry[key] = (names.at(static_cast<int>(value)), ...);
+    } else {
+      entry[key] = value;
+    }
+  });
+  for (const auto& [channels, kernel, stride] : spec.convolutions) {
+    entry["convolutions"].push_back(
+        {{"channels", channels}, {"kernel", kernel}, {"stride", stride}});
+  }
+  return entry;
+}
+
+NetworkSpec load_network(const nlohmann::json& entry) {
+  NetworkSpec spec{entry.at("name"),
+                   entry.at("observations"),
+                   entry.at("actions"),
+                   entry.at("hidden"),
+                   enum_named<Activation>(activation_names, entry.at("activation")),
+                   entry.at("heads")};
+  for_each_part(spec, [&]<class T>(const char* key, T& value, const auto&... names) {
+    if (!entry.contains(key)) {
+      return;
+    }
+    if constexpr (std::is_enum_v<T>) {
+      value = enum_named<T>(names..., entry.at(key));
+    } else {
+      entry.at(key).get_to(value);
+    }
+  });
+  for (const nlohmann::json& layer : entry.value("convolutions", nlohmann::json::array())) {
+    spec.convolutions.push_back({layer.at("channels"), layer.at("kernel"), layer.at("stride")});
+  }
+  spec.validate();
+  return spec;
+}
+
+}  // namespace hone

@@ -1,0 +1,26 @@
+#pragma once
+
+// A network's description as a policy file holds it. Only the parts that it has are written.
+
+#include <hone/core/error.hpp>
+
+#include "agents/nn/network_spec.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+
+nlohmann::json save_network(const NetworkSpec& spec);
+// Throws InputError unless it is a valid one.
+NetworkSpec load_network(const nlohmann::json& entry);
+
+template <class Enum>
+Enum enum_named(const std::vector<std::string>& names, const nlohmann::json& name) {
+  const auto found = std::ranges::find(names, name.get<std::string>());
+  if (found == names.end()) {
+    throw InputError(quote(name.get<std::string>()) + " is not known to this Hone");
+  }
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace hone

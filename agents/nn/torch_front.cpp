@@ -1,0 +1,119 @@
+#include "agents/nn/torch_front.hpp"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/embedding.h>
+#include <ATen/ops/gru.h>
+#include <ATen/ops/gru_cell.h>
+#include <ATen/ops/lstm.h>
+#include <ATen/ops/lstm_cell.h>
+#include <c10/core/GradMode.h>
+
+namespace hone {
+namespace {
+
+Tensor convolve(const Tensor& x, ArrayCursor& arrays, int stride, int padding) {
+  const std::span<const Tensor> layer = arrays.take(2);
+  return at::conv2d(x, layer[0], layer[1], {stride, stride}, {padding, padding});
+}
+
+// Rows of sequences, cut wherever an episode starts. The pieces stand side by side from their first
+// steps, so that one call runs them all; what fills up the short ones is never read back.
+struct Pieces {
+  Pieces(std::int64_t steps, std::int64_t sequences, std::span<const std::uint8_t> starts) {
+    std::vector<std::int64_t> piece_of(steps * sequences);
+    std::vector<std::int64_t> step_of(steps * sequences);
+    for (std::int64_t row = 0; row < steps * sequences; ++row) {
+      const bool begins = row < sequences || (!starts.empty() && starts[row] != 0);
+      piece_of[row] = begins ? count++ : piece_of[row - sequences];
+      step_of[row] = begins ? 0 : step_of[row - sequences] + 1;
+      longest = std::max(longest, step_of[row] + 1);
+    }
+    rows = host_matrix(1, longest * count, at::kLong)[0];
+    places = host_matrix(1, steps * sequences, at::kLong)[0];
+    for (std::int64_t row = 0; row < steps * sequences; ++row) {
+      const std::int64_t place = step_of[row] * count + piece_of[row];
+      elements<std::int64_t>(places)[row] = place;
+      elements<std::int64_t>(rows)[place] = row;
+    }
+  }
+
+  // The first pieces are the sequences' own beginnings.
+  std::int64_t count = 0;
+  std::int64_t longest = 0;
+  // The row for each place among the pieces, and the other way round.
+  Tensor rows;
+  Tensor places;
+};
+
+Recalled recall_one_step(const NetworkSpec& spec, const Tensor& x, const Tensor& state,
+                         std::span<const Tensor> w) {
+  if (spec.recurrence == Recurrence::gru) {
+    const Tensor hidden = at::gru_cell(x, state, w[0], w[1], w[2], w[3]);
+    return {hidden, hidden};
+  }
+  const auto [hidden, cell] = at::lstm_cell(x, state.chunk(2, 1), w[0], w[1], w[2], w[3]);
+  return {hidden, at::cat({hidden, cell}, 1)};
+}
+
+}  // namespace
+
+Tensor activate(const Tensor& x, Activation activation) {
+  return activation == Activation::tanh ? x.tanh_() : x.relu_();
+}
+
+Tensor perceive(const NetworkSpec& spec, const Tensor& obs, ArrayCursor& arrays) {
+  if (spec.embedding_size > 0) {
+    return at::embedding(arrays.take(1)[0], obs.to(at::kLong), 0).flatten(1);
+  }
+  if (spec.image.empty()) {
+    return obs;
+  }
+  Tensor x = obs.view({-1, spec.image[0], spec.image[1], spec.image[2]})
+                 .contiguous(at::MemoryFormat::ChannelsLast);
+  const auto layer = [&](const Tensor& input, int stride, int padding) {
+    return activate(convolve(input, arrays, stride, padding), spec.activation);
+  };
+  for (const Convolution& convolution : spec.convolutions) {
+    x = layer(x, convolution.stride, 0);
+  }
+  if (spec.residual_blocks > 0) {
+    x = layer(x, 1, 1);
+    for (int block = 0; block < spec.residual_blocks; ++block) {
+      x = activate(x + convolve(layer(x, 1, 1), arrays, 1, 1), spec.activation);
+    }
+    x = layer(x, 1, 0);
+  }
+  return x.flatten(1);
+}
+
+Recalled recall(const NetworkSpec& spec, const Tensor& features, const Tensor& state,
+                std::span<const std::uint8_t> starts, ArrayCursor& arrays) {
+  TORCH_CHECK(state.defined() && state.size(1) == spec.state_size() &&
+                  features.size(0) % state.size(0) == 0,
+              "recurrent state of the wrong shape");
+  const std::span<const Tensor> weights = arrays.take(4);
+  const std::int64_t sequences = state.size(0);
+  if (features.size(0) == sequences) {
+    return recall_one_step(spec, features, state, weights);
+  }
+  const Pieces pieces(features.size(0) / sequences, sequences, starts);
+  const Tensor x = features.index_select(0, to_device(pieces.rows, features.device()))
+                       .view({pieces.longest, pieces.count, -1});
+  const Tensor first = at::constant_pad_nd(state, {0, 0, 0, pieces.count - sequences}).unsqueeze(0);
+  const at::TensorList list(weights.data(), weights.size());
+  const bool learning = c10::GradMode::is_enabled();
+  Tensor y;
+  if (spec.recurrence == Recurrence::gru) {
+    y = std::get<0>(at::gru(x, first, list, true, 1, 0, learning, false, false));
+  } else {
+    const std::vector<Tensor> halves = first.chunk(2, 2);
+    y = std::get<0>(at::lstm(x, {halves[0].contiguous(), halves[1].contiguous()}, list, true, 1, 0,
+                             learning, false, false));
+  }
+  return {y.flatten(0, 1).index_select(0, to_device(pieces.places, features.device()))};
+}
+
+}  // namespace hone
