@@ -66,6 +66,7 @@ A3c::A3c(const A3cSettings& settings, const EnvFactory& env, std::uint64_t seed,
       shared_(settings.model, workers_[0].collector.encoder(), env.spec().action, compute),
       optimizer_(chosen_optimizer(settings), shared_.parameters(), "the actor and critic"),
       threads_(settings.n_workers) {
+  settings.model.sde.validate(settings.rollout.n_steps, "n_steps");
   shared_.initialize(seed);
 }
 

@@ -46,7 +46,7 @@ Distillation::Distillation(const DistillationSettings& settings, const Architect
       optimizer_({.learning_rate = settings.rnd_learning_rate}, learned_parameters_,
                  "the novelty predictor"),
       running_returns_(envs),
-      whitened_(host_matrix(0, encoder.width())) {
+      next_obs_(host_matrix(0, encoder.width())) {
   if (spec_.embedding_size == 0) {
     whitener_.emplace(Space::uniform_box(-INFINITY, INFINITY, {encoder.width()}),
                       EncoderSettings{.norm_obs = true, .clip_obs = 5});
@@ -58,17 +58,20 @@ Distillation::Distillation(const DistillationSettings& settings, const Architect
 
 void Distillation::reward(Rollout& rollout, double gae_lambda, Metrics& metrics) {
   if (whitener_) {
-    rollout.for_each_chunk(
-        [&](int /*first*/, const Tensor& obs) { whitener_->observe(elements(obs)); });
+    rollout.for_each_chunk([&](std::span<const int> rows) {
+      rollout.read_next_obs(rows, next_obs_);
+      whitener_->observe(elements(next_obs_));
+    });
   }
-  novelty_.resize(rollout.size() + rollout.envs);
-  const std::span<float> novelty = novelty_;
-  rollout.for_each_chunk(
-      [&](int first, const Tensor& obs) { measure_novelty(obs, novelty.subspan(first)); });
-  measure_novelty(rollout.last_obs, novelty.last(rollout.envs));
-
   // A step earns the novelty of what it leads to.
-  const std::span<float> rewards = novelty.subspan(rollout.envs);
+  rewards_.resize(rollout.size());
+  const std::span<float> rewards = rewards_;
+  rollout.for_each_chunk([&](std::span<const int> rows) {
+    const Inputs inputs{read_whitened(rollout, rows)};
+    const Tensor errors = predictor_->infer(inputs)[0] - fixed_->infer(inputs)[0];
+    const Tensor novelty = to_host(errors.square().mean(1));
+    std::ranges::copy(elements(novelty), rewards.begin() + rows[0]);
+  });
   metrics.add("rollout/novelty", moments_of(rewards).mean);
   scale_rewards(rewards);
   const std::span<const float> values = rollout.intrinsic_values;
@@ -95,25 +98,16 @@ void Distillation::scale_rewards(std::span<float> rewards) {
   }
 }
 
-const Tensor& Distillation::whiten(const Tensor& obs) {
-  set_rows(whitened_, obs.size(0));
+const Tensor& Distillation::read_whitened(const Rollout& rollout, std::span<const int> rows) {
+  rollout.read_next_obs(rows, next_obs_);
   if (whitener_) {
-    whitener_->encode(elements(obs), elements(whitened_));
-  } else {
-    whitened_.copy_(obs);
+    whitener_->encode(elements(next_obs_), elements(next_obs_));
   }
-  return whitened_;
+  return next_obs_;
 }
 
-void Distillation::measure_novelty(const Tensor& obs, std::span<float> novelty) {
-  const Inputs inputs{whiten(obs)};
-  const Tensor errors =
-      to_host((predictor_->infer(inputs)[0] - fixed_->infer(inputs)[0]).square().mean(1));
-  std::ranges::copy(elements(errors), novelty.begin());
-}
-
-void Distillation::learn(const Tensor& obs, Metrics& metrics) {
-  const Inputs inputs{whiten(obs)};
+void Distillation::learn(const Rollout& rollout, std::span<const int> rows, Metrics& metrics) {
+  const Inputs inputs{read_whitened(rollout, rows)};
   const Tensor errors = predictor_->forward(inputs)[0] - fixed_->infer(inputs)[0];
   metrics.add("train/rnd_loss", errors.square().mean().item<double>());
   predictor_->backward(errors * (2 / static_cast<double>(errors.numel())));

@@ -36,14 +36,13 @@ class Distillation {
   // Fills the rollout's intrinsic returns, and adds their advantages to its own. They run on across
   // the ends of episodes, since an ending takes nothing away from what there is to discover.
   void reward(Rollout& rollout, double gae_lambda, Metrics& metrics);
-  // One gradient step of the predictor.
-  void learn(const Tensor& obs, Metrics& metrics);
+  // One gradient step of the predictor, on what these rows led to.
+  void learn(const Rollout& rollout, std::span<const int> rows, Metrics& metrics);
 
   void archive(const Archive& archive);
 
  private:
-  const Tensor& whiten(const Tensor& obs);
-  void measure_novelty(const Tensor& obs, std::span<float> novelty);
+  const Tensor& read_whitened(const Rollout& rollout, std::span<const int> rows);
   void scale_rewards(std::span<float> rewards);
 
   DistillationSettings settings_;
@@ -57,8 +56,8 @@ class Distillation {
   std::optional<ObservationEncoder> whitener_;
   RunningMoments return_moments_{1};
   std::vector<float> running_returns_;
-  Tensor whitened_;
-  std::vector<float> novelty_;
+  Tensor next_obs_;
+  std::vector<float> rewards_;
 };
 
 }  // namespace hone

@@ -122,12 +122,16 @@ std::span<const float> Dqn::learn(const Batch& batch, Progress& progress) {
   target.resample(rng_);
   const Heads& next = target.infer({batch.next_obs});
   const Heads& chooser = settings_.double_q ? online.infer({batch.next_obs}) : next;
+  if (settings_.double_q) {
+    online.resample(rng_);
+  }
   const Heads& predictions = online.forward({batch.obs});
   if (prior_) {
     prior_->add_to({&next, settings_.double_q ? &chooser : nullptr}, {batch.next_obs});
     prior_->add_to({&predictions}, {batch.obs});
   }
 
+  double total = 0;
   gradients_.clear();
   errors_.clear();
   for (int head = 0; head < std::ssize(losses_); ++head) {
@@ -138,23 +142,26 @@ std::span<const float> Dqn::learn(const Batch& batch, Progress& progress) {
     }
     gradients_.push_back(loss.gradient);
     errors_.add(loss, batch);
-    progress.metrics.add("train/loss", loss.value);
+    total += loss.value;
     progress.metrics.add("train/q_mean", loss.prediction);
   }
   online.backward(gradients_);
+  progress.metrics.add("train/loss", total);
   progress.metrics.add("train/grad_norm", q_.optimizer.step());
   ++progress.updates;
   return errors_.means();
 }
 
+// The loss is the mean over the heads, each on its own share of the transitions.
 const Tensor& Dqn::weights_for(const Batch& batch, int head) {
   if (losses_.size() == 1) {
     return batch.weights;
   }
+  const float share = 1 / static_cast<float>(losses_.size());
   set_rows(weights_, batch.size());
   const std::span<float> weights = elements(weights_);
   for (int row = 0; row < batch.size(); ++row) {
-    const float importance = batch.weights.defined() ? elements(batch.weights)[row] : 1;
+    const float importance = share * (batch.weights.defined() ? elements(batch.weights)[row] : 1);
     weights[row] =
         is_in_bootstrap(seed_, batch.ids[row], head, settings_.bootstrap.mask_probability)
             ? importance

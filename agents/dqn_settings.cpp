@@ -13,20 +13,21 @@ DqnSettings DqnSettings::rainbow() {
   DqnSettings settings{.double_q = true,
                        .epsilon = {0, 0},
                        .target_update_interval = 8000,
+ .optimizer = {.learning_rate = 6.25e-5, .max_grad_norm = 10, .adam_eps = 1.5e-4},
                        .dueling = true,
                        .noisy = WeightNoise::factorised,
                        .distribution = {ReturnKind::categorical}};
   settings.replay.learning_starts = 1000;
   settings.replay.n_steps = 3;
   settings.replay.prioritized_replay = true;
-  settings.optimizer.learning_rate = 6.25e-5;
+  settings.replay.priorities.alpha = settings.replay.usual_alpha = 0.5;
   return settings;
 }
 
 // As sb3-contrib has them.
 DqnSettings DqnSettings::qrdqn() {
   return {.epsilon = {1, 0.01, 0.005},
-          .optimizer = {.learning_rate = 5e-5},
+          .optimizer = {.learning_rate = 5e-5, .adam_eps = 0.01 / 32},
           .distribution = {ReturnKind::quantile}};
 }
 
@@ -112,7 +113,10 @@ void DqnSettings::validate() const {
       bootstrap.n_heads == 1 && (bootstrap.mask_probability != usual.bootstrap.mask_probability ||
                                  bootstrap.prior_scale != 0),
       "mask_probability and prior_scale do not combine with n_heads=1");
-  optimizer.validate(usual.optimizer);
+  optimizer.validate(usual_optimizer);
+  if (epsilon.initial == 0 && epsilon.final == 0 && noisy == WeightNoise::none && bootstrap.n_heads == 1) {
+    warn("with noisy=none, one head and no exploration_initial_eps, nothing explores");
+  }
 }
 
 ReturnModel DqnSettings::return_model() const {

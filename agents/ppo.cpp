@@ -79,6 +79,7 @@ Ppo::Ppo(const PpoSettings& settings, const EnvFactory& env, std::uint64_t seed,
     throw InputError("clip_schedule does not combine with clip_range=none");
   }
   settings.distillation.validate();
+  settings.model.sde.validate(settings.rollout.n_steps, "n_steps");
   model_.initialize(seed);
   if (settings.distillation.rnd) {
     distillation_.emplace(settings.distillation, settings.model.architecture, collector_.encoder(),
@@ -114,6 +115,9 @@ void Ppo::learn(const Rollout& rollout, const Shuffle& shuffle, Progress& progre
       minibatch_.gather(rollout, rest.first(size));
       rest = rest.subspan(size);
       near_old_policy = learn_from_minibatch(objective, progress);
+      if (distillation_) {
+        distillation_->learn(rollout, minibatch_.source_rows, metrics);
+      }
     }
   }
   metrics.add("train/explained_variance", rollout.explained_variance());
@@ -133,9 +137,6 @@ bool Ppo::learn_from_minibatch(const Objective& objective, Progress& progress) {
   }
   model_.backward(loss);
   metrics.add("train/grad_norm", optimizer_.step());
-  if (distillation_) {
-    distillation_->learn(minibatch_.obs, metrics);
-  }
   ++progress.updates;
   return true;
 }

@@ -52,6 +52,7 @@ Sac::Sac(const SacSettings& settings, const EnvFactory& env, std::uint64_t seed,
       settings.model.log_std_init != SacSettings().model.log_std_init) {
     throw InputError("log_std_init does not combine with use_sde=false");
   }
+  settings.model.sde.validate(settings.model.replay.train_freq, "train_freq");
   elements(log_temperature_.modify())[0] = static_cast<float>(std::log(settings.ent_coef_init));
 }
 

@@ -23,6 +23,7 @@ struct ComputeFlags {
   std::optional<std::int64_t> threads;
 
   void declare(Flags& flags);
+  bool places_networks() const { return !backend.empty() || device != "cpu"; }
   // With `otherwise` as the backend where the flag is not given.
   Compute resolve(Backend otherwise = Backend::automatic) const;
 };

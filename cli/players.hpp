@@ -17,6 +17,9 @@ struct RunPlayerOptions {
 // From now on a run folder can be an opponent in `env`, if that is a game. `env_id` names it.
 void allow_run_players(EnvFactory& env, std::string_view env_id, const RunPlayerOptions& options);
 
+// Throws InputError if one of `changes` is to a game's option that only training reads.
+void refuse_training_options(const EnvFactory& env, const std::vector<Assignment>& changes);
+
 // The flags that choose an opponent.
 struct OpponentFlags {
   std::string who;

@@ -28,6 +28,7 @@ void EnvFlags::declare(Flags& flags) {
 std::pair<std::string, std::unique_ptr<EnvFactory>> EnvFlags::load() const {
   const EnvEntry& entry = find_env(name);
   std::unique_ptr<EnvFactory> env = configure_env(entry, parse_sets(sets));
+  refuse_training_options(*env, parse_sets(sets));
   allow_run_players(*env, entry.id, {});
   return {std::string(entry.id), std::move(env)};
 }
@@ -85,6 +86,7 @@ Subject SubjectFlags::load_run() const {
                   config.agent + ", " + choice.name,
                   static_cast<std::uint64_t>(seed.value_or(run_seed)),
                   stochastic};
+  refuse_training_options(*subject.env, parse_sets(sets));
   seat_opponent(subject);
   require_fit(*subject.policy, subject.env->spec());
   return subject;
@@ -93,7 +95,8 @@ Subject SubjectFlags::load_run() const {
 Subject SubjectFlags::load_without_run(const std::string& env_name,
                                        const std::string& player) const {
   auto [id, factory] = EnvFlags{env_name, sets}.load();
-  if (policy.best || policy.at || !compute.backend.empty() || compute.device != "cpu") {
+  const bool has_network = !opponent.who.empty() && !GameFactory::is_built_in(opponent.who);
+  if (policy.best || policy.at || (compute.places_networks() && !has_network)) {
     throw InputError("--best, --at, --backend and --device need a run folder, not " + quote(name));
   }
   const bool is_game = as_game(*factory) != nullptr;

@@ -20,7 +20,7 @@ void let_player_move(BoardStage& stage, std::ostream& out) {
   out << stage.spec().seat_names.at(thought.seat) << " plays "
       << stage.spec().move_names[thought.move] << ". Its choices: " << join(choices, ", ") << '.';
   if (const std::optional<double> chance = winning_chance(&thought)) {
-    out << " Its winning chance: " << fixed(100 * *chance, 0) << "%.";
+    out << " Its chance to win, with a draw as half: " << fixed(100 * *chance, 0) << "%.";
   }
   out << '\n';
   stage.play_proposal();

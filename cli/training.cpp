@@ -52,10 +52,10 @@ class Training {
     if (!flags_.compute.threads) {
       compute_.torch_threads = experiment_.torch_threads;
     }
-    allow_run_players(*experiment_.env, experiment_.env_entry.id, {compute_});
+    allow_run_players(*experiment_.env, experiment_.env_entry.id, {{.device = compute_.device}});
     try {
       if (const GameFactory* game = as_game(*experiment_.env)) {
-        game->check_eval_opponents();
+        game->load_opponents();
       }
       agent_ = experiment_.agent->make(*experiment_.env, seed(), compute_);
     } catch (const InputError& error) {

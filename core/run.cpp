@@ -143,6 +143,13 @@ class RunLoop {
     progress_.metrics.archive(archive.part("metrics"));
     recent_.archive(archive.part("recent"));
     agent_.archive(archive.part("agent"));
+    if (const GameFactory* game = as_game(env_)) {
+      std::uint64_t hash = game->hash_of_runs();
+      archive.value("opponents", hash);
+      if (hash != game->hash_of_runs()) {
+        warn("the policy of an opponent's run has changed, so this resume is not exact");
+      }
+    }
   }
 
   bool finished() const { return progress_.steps >= progress_.budget; }
@@ -222,8 +229,8 @@ class RunLoop {
                               .purpose = Purpose::validation,
                               .threads = plan_.threads};
     const Evaluation evaluation = evaluate(policy, env_, options);
-    status_.eval_return = evaluation.mean();
     if (const GameFactory* game = as_game(env_)) {
+      status_.match_return = evaluation.mean();
       log_strength(policy, *game, options, evaluation);
     }
     log_.add_evaluation(progress_.steps, evaluation);

@@ -34,8 +34,8 @@ struct RunStatus {
   double train_seconds = 0;
   // Over the last 100 training episodes.
   std::optional<double> mean_return;
-  // Of the latest evaluation in this sitting.
-  std::optional<double> eval_return;
+  // In a game, of the latest evaluation: the return of self-play says nothing.
+  std::optional<double> match_return;
 };
 
 // Told of a run's progress, on the thread that trains. Time spent here is not training time.

@@ -44,7 +44,7 @@ void ReplaySettings::declare(Settings& settings) {
 
 ReplayShape ReplaySettings::shape() const {
   const ReplaySettings usual;
-  if (!prioritized_replay && (priorities.alpha != usual.priorities.alpha ||
+  if (!prioritized_replay && (priorities.alpha != usual_alpha ||
                               priorities.epsilon != usual.priorities.epsilon ||
                               prioritized_replay_beta0 != usual.prioritized_replay_beta0)) {
     throw InputError(

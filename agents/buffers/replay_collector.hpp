@@ -19,6 +19,8 @@ struct ReplaySettings {
   bool prioritized_replay = false;
   Prioritization priorities;
   double prioritized_replay_beta0 = 0.4;
+  // Not a setting: the agent's default.
+  double usual_alpha = priorities.alpha;
 
   void declare(Settings& settings);
   // Throws InputError if a setting was changed that the others leave without effect.

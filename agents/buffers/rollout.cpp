@@ -72,18 +72,19 @@ Samples::Samples(std::int64_t rows, const SampleShape& shape)
       starts(shape.state > 0 ? rows : 0) {}
 
 void Samples::gather(const Rollout& source, std::span<const int> sequences) {
-  std::span<const int> rows = sequences;
-  if (!source.starts.empty()) {
-    gathered_rows_.clear();
+  const std::vector<int>& rows = source_rows;
+  if (source.starts.empty()) {
+    source_rows.assign(sequences.begin(), sequences.end());
+  } else {
+    source_rows.clear();
     starts.clear();
     for (int step = 0; step < source.sequence_length; ++step) {
       for (const int sequence : sequences) {
         const int first_step = sequence / source.envs * source.sequence_length;
-        gathered_rows_.push_back((first_step + step) * source.envs + sequence % source.envs);
-        starts.push_back(source.starts[gathered_rows_.back()]);
+        source_rows.push_back((first_step + step) * source.envs + sequence % source.envs);
+        starts.push_back(source.starts[source_rows.back()]);
       }
     }
-    rows = gathered_rows_;
     gather_rows(source.memories.actor, sequences, memories.actor);
     gather_rows(source.memories.critic, sequences, memories.critic);
   }
@@ -138,8 +139,7 @@ Rollout::Rollout(int step_count, int env_count, const SampleShape& shape,
       final_values(size()),
       last_obs(host_matrix(env_count, shape.obs)),
       last_values(env_count),
-      intrinsic_values(shape.intrinsic ? size() + env_count : 0),
-      chunk_(host_matrix(0, shape.obs)) {}
+      intrinsic_values(shape.intrinsic ? size() + env_count : 0) {}
 
 const Samples& Rollout::whole() const {
   if (!frames) {
@@ -164,13 +164,28 @@ void Rollout::read_obs(std::span<const int> rows, Tensor& target) const {
   }
 }
 
-void Rollout::for_each_chunk(const std::function<void(int, const Tensor&)>& visit) {
+void Rollout::read_next_obs(std::span<const int> rows, Tensor& target) const {
+  set_rows(target, std::ssize(rows));
+  const std::size_t width = target.size(1);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::span<float> next = row_of(elements(target), i, width);
+    const int row = rows[i] + envs;
+    if (ended[rows[i]] != 0) {
+      std::ranges::copy(final_obs.at(rows[i]), next.begin());
+    } else if (frames) {
+      frames->read(row, next);
+    } else {
+      std::ranges::copy(row < size() ? row_of(elements(obs), row, width) : row_of(elements(last_obs), row - size(), width), next.begin());
+    }
+  }
+}
+
+void Rollout::for_each_chunk(const std::function<void(std::span<const int>)>& visit) {
   constexpr int rows_in_cache = 240;
   for (int first = 0; first < size(); first += static_cast<int>(chunk_rows_.size())) {
     chunk_rows_.resize(std::min(rows_in_cache, size() - first));
     std::iota(chunk_rows_.begin(), chunk_rows_.end(), first);
-    read_obs(chunk_rows_, chunk_);
-    visit(first, chunk_);
+    visit(chunk_rows_);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -55,9 +56,8 @@ struct Samples {
   Memories memories;
   // With memory: whether each row is the first of an episode.
   std::vector<std::uint8_t> starts;
-
- private:
-  std::vector<int> gathered_rows_;
+  // Where `gather` took each row from.
+  std::vector<int> source_rows;
 };
 
 // Rewards with the values that go with them. Row step * envs + env is a step.
@@ -87,8 +87,10 @@ struct Rollout : Samples {
   const Samples& whole() const;
   // Gives `target` the observations of these rows.
   void read_obs(std::span<const int> rows, Tensor& target) const;
-  // Calls `visit(first row, observations)` for all rows, in pieces that fit the cache.
-  void for_each_chunk(const std::function<void(int, const Tensor&)>& visit);
+  // The same for what their steps led to, also where that ended an episode. It needs `final_obs`.
+  void read_next_obs(std::span<const int> rows, Tensor& target) const;
+  // Calls `visit(rows)` for all rows in order, in pieces whose observations fit the cache.
+  void for_each_chunk(const std::function<void(std::span<const int>)>& visit);
 
   // Fills `advantages` and `returns`.
   void estimate_advantages(double gamma, double lambda);
@@ -108,10 +110,11 @@ struct Rollout : Samples {
   std::vector<float> last_values;
   // With intrinsic rewards, the critic's second head: for each row, and then for `last_obs`.
   std::vector<float> intrinsic_values;
+  // With intrinsic rewards, what each episode that ended showed last, by the row of its last step.
+  std::map<int, std::vector<float>> final_obs;
 
  private:
   std::vector<int> chunk_rows_;
-  Tensor chunk_;
   mutable std::optional<Samples> with_stacks_;
 };
 

@@ -32,6 +32,7 @@ RolloutCollector::RolloutCollector(const RolloutSettings& settings, const EnvFac
                                     .index = static_cast<std::uint64_t>(batch.first_index)})),
       memories_(settings.n_envs, shape_.state),
       final_obs_(host_matrix(1, shape_.obs)),
+      chunk_(host_matrix(0, shape_.obs)),
       actions_(static_cast<std::size_t>(settings.n_envs) * shape_.actions) {
   batch.size = settings.n_envs;
   envs_ = env.make_batch(batch);
@@ -40,6 +41,7 @@ RolloutCollector::RolloutCollector(const RolloutSettings& settings, const EnvFac
 
 Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
   model.start_rollout();
+  rollout_.final_obs.clear();
   if (rollout_.frames) {
     rollout_.frames->roll();
   }
@@ -55,8 +57,9 @@ Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
   }
   if (shape_.state == 0) {
     // The critic has not changed meanwhile, so it can see many steps at once, which is faster.
-    rollout_.for_each_chunk([this, &model](int first, const Tensor& obs) {
-      keep_values(first, model.appraise(obs, {}));
+    rollout_.for_each_chunk([this, &model](std::span<const int> rows) {
+      rollout_.read_obs(rows, chunk_);
+      keep_values(rows[0], model.appraise(chunk_, {}));
     });
   }
   observe(rollout_.steps);
@@ -122,31 +125,40 @@ void RolloutCollector::record(ActorCritic& model, int step, const VecStep& resul
   for (int env = 0; env < rollout_.envs; ++env) {
     const int row = step * rollout_.envs + env;
     rollout_.ended[row] = result.ended(env) ? 1 : 0;
-    rollout_.final_values[row] = result.truncated[env] != 0 ? final_value(model, row, result) : 0;
+    rollout_.final_values[row] = 0;
     if (rollout_.frames) {
       rollout_.frames->close(row, result.ended(env));
     }
     if (shape_.state > 0 && step + 1 < rollout_.steps) {
       rollout_.starts[row + rollout_.envs] = rollout_.ended[row];
     }
-    if (shape_.state > 0 && result.ended(env)) {
-      memories_.actor[env].zero_();
-      memories_.critic[env].zero_();
+    if (result.ended(env)) {
+      close_episode(model, row, result);
     }
   }
 }
 
-// Of the observation that a truncated episode ended on, with that episode's frames and memory.
-float RolloutCollector::final_value(ActorCritic& model, int row, const VecStep& result) {
+// Its last observation is seen with its own frames and memory, before those are forgotten.
+void RolloutCollector::close_episode(ActorCritic& model, int row, const VecStep& result) {
   const int env = row % rollout_.envs;
   const std::span<float> stack = elements(final_obs_);
-  if (rollout_.frames) {
-    rollout_.frames->read(row, stack.first(stack.size() - encoder_.frame_width()));
+  if (result.truncated[env] != 0 || shape_.intrinsic) {
+    if (rollout_.frames) {
+      rollout_.frames->read(row, stack.first(stack.size() - encoder_.frame_width()));
+    }
+    encoder_.encode(row_of(result.final_obs, env, encoder_.space().size()), stack.last(encoder_.frame_width()));
   }
-  encoder_.encode(row_of(result.final_obs, env, encoder_.space().size()),
-                  stack.last(encoder_.frame_width()));
-  const Tensor memory = shape_.state > 0 ? memories_.critic.narrow(0, env, 1) : Tensor();
-  return elements(model.appraise(final_obs_, memory)[0])[0];
+  if (shape_.intrinsic) {
+    rollout_.final_obs[row].assign(stack.begin(), stack.end());
+  }
+  if (result.truncated[env] != 0) {
+    const Tensor memory = shape_.state > 0 ? memories_.critic.narrow(0, env, 1) : Tensor();
+    rollout_.final_values[row] = elements(model.appraise(final_obs_, memory)[0])[0];
+  }
+  if (shape_.state > 0) {
+    memories_.actor[env].zero_();
+    memories_.critic[env].zero_();
+  }
 }
 
 void RolloutCollector::adopt(const TensorFile& saved, ActorCritic& model) {

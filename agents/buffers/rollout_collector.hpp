@@ -44,7 +44,7 @@ class RolloutCollector {
   void act(ActorCritic& model, int step);
   void remember(ActorCritic& model, int step);
   void keep_values(int first_row, const Heads& values);
-  float final_value(ActorCritic& model, int row, const VecStep& result);
+  void close_episode(ActorCritic& model, int row, const VecStep& result);
   void record(ActorCritic& model, int step, const VecStep& result);
 
   RolloutSettings settings_;
@@ -57,6 +57,7 @@ class RolloutCollector {
   Rng rng_;
   Memories memories_;
   Tensor final_obs_;
+  Tensor chunk_;
   std::vector<float> actions_;
 };
 

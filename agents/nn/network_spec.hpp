@@ -59,7 +59,7 @@ struct ArraySpec {
   bool is_dense = false;
 };
 
-// Square, with no padding.
+// Square, with no padding, and followed by ReLU.
 struct Convolution {
   int channels = 0;
   int kernel = 0;

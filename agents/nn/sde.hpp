@@ -18,6 +18,9 @@ struct SdeSettings {
   void declare(Settings& settings);
   // Gives `actor` a spread of that kind if it is asked for. Throws InputError if it does not fit.
   void apply(NetworkSpec& actor, const Space& action, Spread spread) const;
+  // Throws InputError if `sde_sample_freq` never comes up in a round of this many steps, which the
+  // setting `subject` gives.
+  void validate(int round_steps, const std::string& subject) const;
 };
 
 // The draws of a batch of environments.

@@ -60,10 +60,6 @@ Recalled recall_one_step(const NetworkSpec& spec, const Tensor& x, const Tensor&
 
 }  // namespace
 
-Tensor activate(const Tensor& x, Activation activation) {
-  return activation == Activation::tanh ? x.tanh_() : x.relu_();
-}
-
 Tensor perceive(const NetworkSpec& spec, const Tensor& obs, ArrayCursor& arrays) {
   if (spec.embedding_size > 0) {
     return at::embedding(arrays.take(1)[0], obs.to(at::kLong), 0).flatten(1);
@@ -74,7 +70,7 @@ Tensor perceive(const NetworkSpec& spec, const Tensor& obs, ArrayCursor& arrays)
   Tensor x = obs.view({-1, spec.image[0], spec.image[1], spec.image[2]})
                  .contiguous(at::MemoryFormat::ChannelsLast);
   const auto layer = [&](const Tensor& input, int stride, int padding) {
-    return activate(convolve(input, arrays, stride, padding), spec.activation);
+    return convolve(input, arrays, stride, padding).relu_();
   };
   for (const Convolution& convolution : spec.convolutions) {
     x = layer(x, convolution.stride, 0);
@@ -82,7 +78,7 @@ Tensor perceive(const NetworkSpec& spec, const Tensor& obs, ArrayCursor& arrays)
   if (spec.residual_blocks > 0) {
     x = layer(x, 1, 1);
     for (int block = 0; block < spec.residual_blocks; ++block) {
-      x = activate(x + convolve(layer(x, 1, 1), arrays, 1, 1), spec.activation);
+      x = (x + convolve(layer(x, 1, 1), arrays, 1, 1)).relu_();
     }
     x = layer(x, 1, 0);
   }

@@ -19,8 +19,6 @@ class ArrayCursor {
   std::span<const Tensor> rest_;
 };
 
-Tensor activate(const Tensor& x, Activation activation);
-
 // A row of features for each row of `obs`, through the embedding or the convolutions, if any.
 Tensor perceive(const NetworkSpec& spec, const Tensor& obs, ArrayCursor& arrays);
 

@@ -96,7 +96,7 @@ class TorchNetwork final : public Network {
         const std::span<const Tensor> norm = norms.take(2);
         y = at::layer_norm(y, {layer.outputs}, norm[0], norm[1]);
       }
-      hidden.push_back(activate(y, spec_.activation));
+      hidden.push_back(spec_.activation == Activation::tanh ? y.tanh_() : y.relu_());
     }
     if (spec_.spread != Spread::none) {
       heads.push_back(hidden.back());

@@ -30,7 +30,7 @@ Insight SearchPolicy::inspect(const Situation& situation) {
   if (!search_) {
     search_.emplace(
         *situation.game,
-        SearchSettings{spec_.simulations, getenv("CPUCT") ? atof(getenv("CPUCT")) : spec_.c_puct});
+        SearchSettings{spec_.simulations, spec_.c_puct});
   }
   search_->start(*situation.game);
   runner_.run({&*search_, 1}, *evaluator_, stop);

@@ -40,10 +40,7 @@ bool GameFactory::is_built_in(std::string_view who) {
 
 std::unique_ptr<Player> GameFactory::player(const std::string& who) const {
   if (!is_built_in(who)) {
-    if (std::error_code ignored; !load_run_ || !std::filesystem::exists(who, ignored)) {
-      throw InputError("a player is random, mcts:N, perfect or a run folder, not " + quote(who));
-    }
-    return load_run_(who);
+    return run_player(who);
   }
   const std::string name = lower_case(who);
   const std::unique_ptr<Game> game = start();
@@ -64,6 +61,26 @@ std::unique_ptr<Player> GameFactory::player(const std::string& who) const {
   return rollout_player(*game, static_cast<int>(rollouts));
 }
 
+std::unique_ptr<Player> GameFactory::run_player(const std::string& folder) const {
+  const std::scoped_lock lock(runs_mutex_);
+  if (!runs_.contains(folder)) {
+    if (std::error_code ignored; !load_run_ || !std::filesystem::exists(folder, ignored)) {
+      throw InputError("a player is random, mcts:N, perfect or a run folder, not " + quote(folder));
+    }
+    runs_.emplace(folder, load_run_(folder));
+  }
+  return runs_.at(folder).player->clone();
+}
+
+std::uint64_t GameFactory::hash_of_runs() const {
+  const std::scoped_lock lock(runs_mutex_);
+  std::uint64_t sum = 0;
+  for (const auto& entry : runs_) {
+    sum += entry.second.hash;
+  }
+  return sum;
+}
+
 std::vector<std::string> GameFactory::eval_opponents() const {
   std::vector<std::string> names;
   for (const std::string_view name : split(options_.eval_opponents, ',')) {
@@ -72,7 +89,10 @@ std::vector<std::string> GameFactory::eval_opponents() const {
   return names;
 }
 
-void GameFactory::check_eval_opponents() const {
+void GameFactory::load_opponents() const {
+  if (options_.opponent != GameOptions::self) {
+    player(options_.opponent);
+  }
   for (const std::string& who : eval_opponents()) {
     player(who);
   }
@@ -88,8 +108,8 @@ Pairing GameFactory::training_pairing(std::shared_ptr<Opponents> opponents) cons
 }
 
 std::unique_ptr<Env> GameFactory::make() const {
-  return std::make_unique<GameEnv>(
-      Pairing{start(), std::make_shared<Opponents>(player(eval_opponents()[0]))});
+  const auto first_opponent = [this] { return player(eval_opponents()[0]); };
+  return std::make_unique<GameEnv>(Pairing{start(), std::make_shared<Opponents>(first_opponent)});
 }
 
 std::unique_ptr<VecEnv> GameFactory::make_batch(const VecEnvOptions& options) const {

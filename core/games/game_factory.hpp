@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <hone/core/env_factory.hpp>
+#include <map>
 #include <string>
 
 #include "core/games/game_env.hpp"
@@ -26,24 +27,31 @@ struct GameOptions {
 // against the first one for evaluation.
 class GameFactory : public EnvFactory {
  public:
-  using RunLoader = std::function<std::unique_ptr<Player>(const std::string& folder)>;
+  struct LoadedRun {
+    std::unique_ptr<Player> player;
+    // Of its policy file.
+    std::uint64_t hash = 0;
+  };
+  using RunLoader = std::function<LoadedRun(const std::string& folder)>;
 
   // The position before the first move.
   virtual std::unique_ptr<Game> start() const = 0;
   // Empty where the game has no solver.
   virtual SolverMaker solver() const { return {}; }
 
-  // `who` is "random", "mcts:N", "perfect" or a run folder. Throws InputError if it is none.
+  // `who` is "random", "mcts:N", "perfect" or a run folder, which is read only once. Throws InputError if it is none.
   std::unique_ptr<Player> player(const std::string& who) const;
   // Whether `who` is meant as one of the first three.
   static bool is_built_in(std::string_view who);
   // Core cannot read a network, so whoever can says how.
   void set_run_loader(RunLoader loader) { load_run_ = std::move(loader); }
+  // Changes with the policy of any run that has played so far.
+  std::uint64_t hash_of_runs() const;
 
   const GameOptions& options() const { return options_; }
   std::vector<std::string> eval_opponents() const;
-  // Throws InputError unless each of them can play.
-  void check_eval_opponents() const;
+  // For training and for evaluation. Throws InputError unless each of them can play.
+  void load_opponents() const;
   // The random moves that open a game of evaluation against `who`.
   int opening_against(std::string_view who) const;
   Pairing training_pairing(std::shared_ptr<Opponents> opponents) const;
@@ -59,11 +67,14 @@ class GameFactory : public EnvFactory {
   // Whether the solver answers at once, even before the first move.
   virtual bool is_solved_quickly() const { return false; }
 
+  std::unique_ptr<Player> run_player(const std::string& folder) const;
   void declare_options(Settings& settings) final;
   bool takes_time_limit() const final { return false; }
 
   GameOptions options_;
   RunLoader load_run_;
+  mutable std::mutex runs_mutex_;
+  mutable std::map<std::string, LoadedRun> runs_;
 };
 
 // Null unless the environment is a game.

@@ -4,7 +4,7 @@ namespace hone {
 
 void Opponents::put(int index, std::unique_ptr<Player> player) {
   Member& member = index == size() ? members_.emplace_back() : members_.at(index);
-  member.original = std::move(player);
+  member.make = [original = std::shared_ptr(std::move(player))] { return original->clone(); };
   member.idle.clear();
 }
 
@@ -12,7 +12,7 @@ int Opponents::choose(std::uint64_t ticket, const Turn& turn) {
   Member& member = members_[ticket % members_.size()];
   std::unique_lock lock(member.mutex);
   if (member.idle.empty()) {
-    member.idle.push_back(member.original->clone());
+    member.idle.push_back(member.make());
   }
   std::unique_ptr<Player> player = std::move(member.idle.back());
   member.idle.pop_back();

@@ -1,5 +1,7 @@
 #include "core/games/player.hpp"
 
+#include <algorithm>
+
 #include "core/games/moves.hpp"
 #include "core/playthrough.hpp"
 
@@ -73,6 +75,10 @@ class PolicyPlayer final : public Player {
     }
     if (turn.insight != nullptr) {
       *turn.insight = policy_->inspect(situation);
+    }
+    if (turn.insight != nullptr && searching_ != nullptr && !stochastic_) {  // one search serves
+      const std::vector<float>& preferences = turn.insight->preferences;
+      return static_cast<int>(std::ranges::max_element(preferences) - preferences.begin());
     }
     float move = 0;
     policy_->act(situation, {&move, 1}, stochastic_ ? &turn.rng : nullptr);

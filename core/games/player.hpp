@@ -46,7 +46,8 @@ class SearchingPolicy : public Policy {
   std::stop_token stop;
 };
 
-inline constexpr int most_simulations = 10'000'000;
+// A tree of that many takes a few hundred megabytes.
+inline constexpr int most_simulations = 1'000'000;
 
 std::unique_ptr<Player> random_player(const GameSpec& spec);
 // Picks at random among the moves that keep the best outcome.

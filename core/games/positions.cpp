@@ -30,7 +30,9 @@ class PositionReader {
     std::string_view rest = trim(text.substr(gap));
     rest = trim(rest.substr(rest.starts_with(',') || rest.starts_with(';') ? 1 : 0));
     position.score = parse_integer(rest);
-    if (!rest.empty() && !position.score) {
+    // No score counts more than one player's stones, so a larger number is more likely moves.
+    const std::int64_t largest = std::ssize(start_.board().stones) / 2 + 1;
+    if (!rest.empty() && (!position.score || *position.score > largest || *position.score < -largest)) {
       file_.refuse(line, concat(quote(rest), " is not a score; write the moves with nothing ",
                                 "between them, and then at most one whole number"));
     }

@@ -69,11 +69,12 @@ class SolutionCache {
 void solve_into(SolutionCache& cache, std::span<const Position* const> unsolved,
                 const SolverMaker& make_solver, const SolveOptions& options) {
   auto left = static_cast<int>(unsolved.size());
-  ThreadPool pool(std::min(left, os::thread_count(options.threads)));
+  ThreadPool pool(std::min({left, os::thread_count(options.threads), os::core_count()}));
   std::vector<std::unique_ptr<Solver>> solvers(pool.size());
   std::ranges::generate(solvers, make_solver);
   const GameSpec spec = unsolved[0]->game->spec();
   std::mutex mutex;
+  options.report(left);
   Stopwatch since_saving;
   pool.for_each(left, [&](int index, int thread) {
     const Game& game = *unsolved[index]->game;

@@ -4,15 +4,18 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import memory, scores, stepping, threads, training
+from benchmarks import games, heavy, ideas, memory, scores, stepping, threads, training
 from benchmarks.common import Hone, Options
 
 PARTS = {
     "training": training.run,
+    "heavy": heavy.run,
     "threads": threads.run,
     "memory": memory.run,
     "stepping": stepping.run,
     "scores": scores.run,
+    "ideas": ideas.run,
+    "games": games.run,
 }
 
 

@@ -13,6 +13,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+# Those that tuning never uses.
+SEEDS = range(1, 6)
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0))
+
 
 @dataclass(frozen=True)
 class Job:

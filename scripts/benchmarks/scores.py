@@ -1,6 +1,5 @@
 """What each preset's final policy scores on 100 new episodes, over seeds that tuning never used."""
 
-import os
 import statistics
 import sys
 import tempfile
@@ -8,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from benchmarks.common import Hone, Options, Table
+from benchmarks.common import SEEDS, Hone, Options, Table, core_count
 
-SEEDS = range(1, 6)
 TARGETS = {"CartPole-v1": 475, "Pendulum-v1": -200, "FrozenLake-v1": 0.7}
 PPO_TARGETS = {"CartPole-v1": 495, "Pendulum-v1": -175, "LunarLander-v3": 236}
 
 
-def train(hone: Hone, agent: str, env: str, seed: int) -> Any:
+def train(hone: Hone, agent: str, env: str, seed: int, changes: tuple[str, ...] = ()) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--seed", str(seed), "--threads", "1", "--set", "eval_every=0", "--out", folder]
+        flags += [word for change in changes for word in ("--set", change)]
         return hone.json("train", agent, env, *flags)[0]
 
 
@@ -31,9 +30,10 @@ def run(options: Options) -> list[Table]:
         (env["name"], agent)
         for env in options.hone.json("list")[0]["envs"]
         for agent in env["presets"]
-        if options.wants(f"{agent} {env['name']}")
+        # The board games, which have no version in their names, are measured in games.py.
+        if "-v" in env["name"] and options.wants(f"{agent} {env['name']}")
     ]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(core_count()) as pool:
         rows = [pool.map(partial(train, options.hone, agent, env), SEEDS) for env, agent in pairs]
         for (env, agent), results in zip(pairs, map(list, rows), strict=True):
             scores = [result["eval"]["mean"] for result in results]

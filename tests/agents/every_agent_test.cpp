@@ -30,6 +30,8 @@ const Space centred = Space::box({-2}, {2});
 const std::vector<Entrant> entrants{
     {"dqn", Space::discrete(3), small_dqn, 1000},
     {"ddqn", Space::discrete(3), small_dqn, 1000},
+    {"rainbow", Space::discrete(3), small_dqn + " learning_starts=100 n_atoms=13 v_min=-1 v_max=5", 1000},
+    {"qrdqn", Space::discrete(3), small_dqn + " n_quantiles=5", 1000},
     {"qtable", Space::discrete(3), "double_q=true exploration_fraction=0.8", 5000},
     {"a2c", Space::discrete(3), small_a2c, 6000},
     {"a3c", centred, small_a2c + " n_workers=1 round_steps=100", 8000},
@@ -103,19 +105,9 @@ TEST_P(EveryAgent, ValuesATimeoutAsGoingOnAndAnEndingAsEnded) {
 }
 
 TEST_P(EveryAgent, RepeatsUnderASeedAndResumesExactly) {
-  const std::string unbroken = learner(far_env_, normalizing()).train(700).policy_bytes();
-  EXPECT_NE(learner(far_env_, normalizing(), 2).train(700).policy_bytes(), unbroken);
-
-  Learner paused = learner(far_env_, normalizing());
-  paused.train(700, 550);
-  const TemporaryFolder folder;
-  TensorFile checkpoint;
-  paused.agent->archive(Archive::saving(checkpoint));
-  checkpoint.write(folder / "checkpoint");
-  Learner resumed = learner(far_env_, normalizing());
-  resumed.agent->archive(Archive::loading(TensorFile::read(folder / "checkpoint")));
-  resumed.progress = paused.progress;
-  EXPECT_EQ(resumed.train(700).policy_bytes(), unbroken);
+  EXPECT_NE(learner(far_env_, normalizing(), 2).train(700).policy_bytes(),
+            learner(far_env_, normalizing()).train(700).policy_bytes());
+  EXPECT_TRUE(resumes_exactly([&] { return learner(far_env_, normalizing()); }, 700, 0.78));
 }
 
 TEST_P(EveryAgent, ItsPolicyIsWholeAndLoadsOnEitherBackend) {

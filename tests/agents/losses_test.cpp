@@ -30,12 +30,14 @@ Samples random_samples(const Space& action, int rows, Rng& rng) {
   return batch;
 }
 
-void compare_policy_gradients(const Space& action, const Objective& objective, int rows) {
+void compare_policy_gradients(const Space& action, const Objective& objective, int rows, bool spread_per_row) {
   Rng rng(rows);
   const Samples batch = random_samples(action, rows, rng);
+  const Tensor spreads = normal_matrix(rows, action.size(), rng, 0.3);
+  const Tensor spread = spread_per_row ? spreads : spreads[0];
   const Predictions predictions{
       normal_matrix(rows, action.is_choice() ? action.options() : action.size(), rng),
-      action.is_choice() ? Tensor() : normal_matrix(1, action.size(), rng, 0.3)[0],
+      action.is_choice() ? Tensor() : spread,
       normal_matrix(rows, 1, rng)};
   PolicyGradient by_hand(action, engine_of(Backend::fused));
   PolicyGradient by_autograd(action, engine_of(Backend::torch));
@@ -59,7 +61,8 @@ TEST(PolicyGradientLosses, HandDerivedGradientsAgreeWithAutograd) {
          {Objective{0.2, 0.3, 0.05, 0.7, true}, Objective{INFINITY}, Objective{.ent_coef = 0.1}}) {
       for (const int rows : {1, 2, 37}) {
         SCOPED_TRACE(concat(action.describe(), " with ", rows, " rows"));
-        compare_policy_gradients(action, objective, rows);
+        compare_policy_gradients(action, objective, rows, false);
+        compare_policy_gradients(action, objective, rows, true);
       }
     }
   }

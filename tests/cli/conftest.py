@@ -17,6 +17,7 @@ class Hone:
         self.binary = Path(os.environ.get("HONE_BINARY", "build/bin/hone")).resolve()
         self.folder = folder
         self.environment = {k: v for k, v in os.environ.items() if k != "DISPLAY"}
+        self.environment["HONE_CACHE"] = str(folder / "cache")
         self.started = []
 
     def start(self, command, *more, **options):

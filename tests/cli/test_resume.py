@@ -18,6 +18,9 @@ RUNS = [
     f"td3 bipedalwalkerhardcore {REPLAY} --set action_noise=normal --set env.max_episode_steps=70",
     f"sac lunarlandercontinuous {REPLAY} --set n_envs=2",
     "qtable frozenlake --set double_q=true --set log_every=170",
+    f"rainbow lunarlander {REPLAY} --set learning_starts=99 --set frame_stack=2 --set train_freq=9",
+    f"qrdqn connectfour {REPLAY} --set n_quantiles=4 --set env.pool_every=100 --set train_freq=9",
+    f"alphazero connectfour {REPLAY} --set n_envs=8 --set simulations=4 --set learning_starts=0",
 ]
 # Long enough to be caught in the act.
 LONG = "train dqn lunarlander --no-preset --steps 80000 --set final_eval_episodes=1"

@@ -23,7 +23,7 @@ class Screen:
 
     def open(self, command):
         process = self.hone.start(command)
-        self.wait_for_title("episode")
+        self.wait_for_title(" · ")
         self.ask("windowfocus", "--sync")
         return process
 
@@ -80,6 +80,31 @@ def test_play_drives_the_car(hone, screen):
     hone.wait_for(lambda: screen.colors()(TEAL) > 50)  # the arrow that shows the throttle
     screen.x("xdotool", "keyup", "Right")
     hone.wait_for(lambda: screen.colors()(TEAL) == 0)
+
+
+def test_a_board_is_played_by_mouse_and_closes_in_mid_thought(hone, screen):
+    def click(x, y):
+        screen.ask("mousemove", "--window", "%1", str(x), str(y), "click", "1")
+
+    process = screen.open("play connectfour --opponent mcts:200")
+    red, yellow = "f0505f", "ffd166"
+    before = screen.colors()
+    click(500, 300)
+    screen.wait_for_title("move 2")
+    hone.wait_for(lambda: screen.colors()(yellow) > before(yellow) + 2500)
+    assert screen.colors()(red) > before(red) + 2500
+    screen.press("u")
+    screen.wait_for_title("move 0")
+    screen.press("Escape")
+    assert process.wait(30) == 0
+
+    process = screen.open("play othello --opponent mcts:1000000 --side second")
+    screen.wait_for_title("thinking")
+    screen.press("c")
+    click(465, 200)
+    screen.wait_for_title("move 1 · thinking")
+    screen.press("Escape")
+    assert process.wait(30) == 0
 
 
 def test_a_watched_run_outlives_its_window_and_gives_the_same_policy(hone, run, screen):

@@ -4,6 +4,7 @@
 
 #include "core/playthrough.hpp"
 #include "tests/support/helpers.hpp"
+#include "core/games/game_factory.hpp"
 
 namespace hone::test {
 namespace {
@@ -15,7 +16,7 @@ class EveryEnv : public testing::TestWithParam<std::string_view> {
 
 TEST_P(EveryEnv, KeepsTheContract) {
   const std::vector<CheckResult> results = check_env(*env_);
-  EXPECT_EQ(results.size(), 4);
+  EXPECT_EQ(results.size(), env_->spec().masked ? 5 : 4);
   for (const auto& [rule, problem] : results) {
     EXPECT_EQ(problem, "") << rule;
   }
@@ -25,7 +26,7 @@ TEST_P(EveryEnv, CanBeWatchedAndPlayed) {
   const EnvSpec& spec = env_->spec();
   EXPECT_EQ(spec.action_names.size(),
             spec.action.is_choice() ? spec.action.options() : spec.action.size());
-  EXPECT_FALSE(spec.controls.empty());
+  EXPECT_EQ(spec.controls.empty(), as_game(*env_) != nullptr);
   for (const Control& control : spec.controls) {
     std::vector<float> action = spec.idle_action;
     action.resize(spec.action.size());

@@ -5,6 +5,7 @@
 
 #include "tests/support/envs.hpp"
 #include "tests/support/helpers.hpp"
+#include "core/run.hpp"
 
 namespace hone::test {
 
@@ -29,6 +30,9 @@ struct Learner {
     agent = factory->make(env, seed, compute);
   }
 
+  Learner(const AgentFactory& factory, const EnvFactory& env, std::uint64_t seed)
+      : agent(factory.make(env, seed, {.threads = 1})) {}
+
   // Up to step `until` of the budget, or through all of it.
   Learner& train(std::int64_t budget, std::optional<std::int64_t> until = std::nullopt) {
     progress.budget = budget;
@@ -52,6 +56,48 @@ struct Learner {
   std::unique_ptr<Agent> agent;
   Progress progress;
 };
+
+// An agent and an environment with the settings of their preset, and then `changes`.
+struct Preset {
+  Preset(std::string_view agent_name, std::string_view env_name, std::string_view changes = "")
+      : agent(find_agent(agent_name).factory()), env(find_env(env_name).factory()) {
+    Settings settings;
+    declare(settings);
+    settings.apply(parse_config(find_preset(find_agent(agent_name), find_env(env_name).id), "preset").assignments);
+    configure(*this, changes);
+    steps = run.steps;
+  }
+
+  void declare(Settings& settings) {
+    run.declare(settings);
+    agent->declare(settings);
+    env->declare(settings);
+  }
+  Learner learner(std::uint64_t seed) const { return {*agent, *env, seed}; }
+
+  std::unique_ptr<AgentFactory> agent;
+  std::unique_ptr<EnvFactory> env;
+  RunSettings run;
+  std::int64_t steps = 0;
+};
+
+// Whether learners from `make` end alike with and without a pause after that share of the budget.
+inline testing::AssertionResult resumes_exactly(const std::function<Learner()>& make, std::int64_t budget, double share) {
+  Learner paused = make();
+  paused.train(budget, static_cast<std::int64_t>(share * static_cast<double>(budget)));
+  const TemporaryFolder folder;
+  TensorFile checkpoint;
+  paused.agent->archive(Archive::saving(checkpoint));
+  checkpoint.write(folder / "checkpoint");
+  Learner resumed = make();
+  resumed.agent->archive(Archive::loading(TensorFile::read(folder / "checkpoint")));
+  resumed.progress = paused.progress;
+  if (resumed.train(budget).progress.updates == paused.progress.updates) {
+    return testing::AssertionFailure() << "nothing was learned after the pause";
+  }
+  return resumed.policy_bytes() == make().train(budget).policy_bytes() ? testing::AssertionSuccess()
+             : testing::AssertionFailure() << "the policies differ";
+}
 
 // Everything that was logged since the last call.
 inline std::map<std::string, double> take_metrics(Progress& progress) {

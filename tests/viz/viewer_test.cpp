@@ -8,30 +8,10 @@
 #include "viz/paint/painter.hpp"
 #include "viz/paint/quantize.hpp"
 #include "viz/stage/dashboard.hpp"
+#include "tests/support/windows.hpp"
 
 namespace hone::test {
 namespace {
-
-std::string all_text(const Scene& scene) {
-  std::string text;
-  for (const Layer& layer : flatten(scene, {1280, 720})) {
-    for (const Shape& shape : layer.shapes) {
-      text += std::holds_alternative<Text>(shape) ? std::get<Text>(shape).text + '|' : "";
-    }
-  }
-  return text;
-}
-
-struct FakeWindow final : Window {
-  bool is_open() const override { return true; }
-  std::vector<KeyEvent> poll() override { return std::exchange(keys, {}); }
-  void show(const Scene& scene) override { text = all_text(scene); }
-  void set_title(const std::string& /*title*/) override {}
-  void toggle_full_screen() override {}
-
-  std::vector<KeyEvent> keys;
-  std::string text;
-};
 
 struct Show {
   Show(std::string_view id, bool human)

@@ -64,7 +64,7 @@ double add_side(Scene& scene, const BoardStage& stage, int seat, Point top_left)
   scene.add(
       Text{fit_text(stage.side_in(seat).name, panel_width - 8, 13), at(4, 58), 13, palette::mist});
   if (chance) {
-    scene.add(Text{"Its winning chance", at(4, 82), 13, palette::mist});
+    scene.add(Text{"Chance to win (draw: ½)", at(4, 82), 13, palette::mist});
     scene.add(Text{fixed(100 * *chance, 0) + "%", at(panel_width - 4, 82), 14, palette::teal,
                    Align::right, true});
     add_bar(scene, {top_left.x + 4, top_left.y - 97, panel_width - 8, 7}, 0, *chance,

@@ -1,0 +1,57 @@
+"""That each option does its job: a preset that has it, beside the same preset without."""
+
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+from benchmarks.common import SEEDS, Options, Table, core_count
+from benchmarks.scores import figure, train
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    agent: str
+    env: str
+    # The median to reach. A control has none.
+    target: float | None = None
+    changes: tuple[str, ...] = ()
+
+
+EPSILON_GREEDY = ("n_heads=1", "exploration_initial_eps=1", "exploration_final_eps=0.05")
+ROWS = [
+    Row("Bootstrapped DQN", "dqn", "DeepSea-v0", 0.9),
+    Row("ε-greedy DQN", "dqn", "DeepSea-v0", changes=EPSILON_GREEDY),
+    Row("PPO with distillation", "ppo", "DeepSea-v0", 0.9),
+    Row("Plain PPO", "ppo", "DeepSea-v0", changes=("rnd=false",)),
+    Row("PPO with an LSTM", "ppo", "Memory-v0", 0.9),
+    Row("PPO with a GRU", "ppo", "Memory-v0", 0.9, ("recurrent=gru",)),
+    Row("Plain PPO", "ppo", "Memory-v0", changes=("recurrent=none",)),
+    Row("PPO with an LSTM", "ppo", "CartPoleNoVel-v1", 475),
+    Row("Plain PPO", "ppo", "CartPoleNoVel-v1", changes=("recurrent=none",)),
+    Row("Convolutional DQN", "dqn", "Catch-v0", 0.9),
+    Row("Rainbow", "rainbow", "CartPole-v1", 475),
+    Row("QR-DQN", "qrdqn", "CartPole-v1", 475),
+]
+
+
+def run(options: Options) -> list[Table]:
+    table = Table(["Task", "Agent", "Steps", "Seeds 1 to 5", "Median", "Target"])
+    rows = [row for row in ROWS if options.wants(f"{row.name} {row.env}")]
+    with ThreadPoolExecutor(core_count()) as pool:
+        runs = [
+            pool.map(partial(train, options.hone, row.agent, row.env, changes=row.changes), SEEDS)
+            for row in rows
+        ]
+        for row, results in zip(rows, map(list, runs), strict=True):
+            scores = [result["eval"]["mean"] for result in results]
+            median = statistics.median(scores)
+            met = row.target is None or median >= row.target
+            figures = [f"{results[0]['steps']:,}", ", ".join(map(figure, scores)), figure(median)]
+            table.rows.append(
+                [row.env, row.name, *figures, table.judge(str(row.target or ""), met)]
+            )
+            print(*table.rows[-1], file=sys.stderr)
+    return [table]
