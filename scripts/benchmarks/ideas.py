@@ -20,12 +20,13 @@ class Row:
     changes: tuple[str, ...] = ()
 
 
-EPSILON_GREEDY = ("n_heads=1", "exploration_initial_eps=1", "exploration_final_eps=0.05")
+DEEP = "env.size=16"
+EPSILON_GREEDY = (DEEP, "n_heads=1", "exploration_initial_eps=1", "exploration_final_eps=0.05")
 ROWS = [
-    Row("Bootstrapped DQN", "dqn", "DeepSea-v0", 0.9),
+    Row("Bootstrapped DQN", "dqn", "DeepSea-v0", 0.9, (DEEP,)),
     Row("ε-greedy DQN", "dqn", "DeepSea-v0", changes=EPSILON_GREEDY),
-    Row("PPO with distillation", "ppo", "DeepSea-v0", 0.9),
-    Row("Plain PPO", "ppo", "DeepSea-v0", changes=("rnd=false",)),
+    Row("PPO with distillation", "ppo", "DeepSea-v0", 0.9, (DEEP,)),
+    Row("Plain PPO", "ppo", "DeepSea-v0", changes=(DEEP, "rnd=false")),
     Row("PPO with an LSTM", "ppo", "Memory-v0", 0.9),
     Row("PPO with a GRU", "ppo", "Memory-v0", 0.9, ("recurrent=gru",)),
     Row("Plain PPO", "ppo", "Memory-v0", changes=("recurrent=none",)),
