@@ -1,8 +1,9 @@
 find_package(CLI11 2.1 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(hone ${sources})
 hone_configure(hone)
+hone_embed(hone suites)
 target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hone PRIVATE hone::agents hone::envs hone::viz CLI11::CLI11)
 # Nothing here is hot, and less optimising makes a cold build much shorter.

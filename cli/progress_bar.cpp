@@ -37,10 +37,11 @@ void ProgressBar::print() {
   // Time left is by the clock, so it allows for evaluation and for --pace.
   const double left =
       (1 - done) * static_cast<double>(status_.budget) * since_start_.seconds() / new_steps;
-  const std::optional<double> score = status_.match_return ? status_.match_return : status_.mean_return;
+  const std::optional<double> score =
+      status_.match_return ? status_.match_return : status_.mean_return;
   const std::string text =
       concat(fixed(std::floor(100 * done), 0), "%  ", with_commas(status_.steps), " steps  return ",
-             score ? fixed(*score, std::abs(*score) < 10 ? 2 : 1) : "-", "  ",
+             score ? score_figure(*score) : "-", "  ",
              with_commas(std::llround(steps / status_.train_seconds)), " steps/s  ",
              duration_text(left), " left");
   std::string line;

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/trainer.hpp"
 #include "cli/training.hpp"
 
 namespace hone {
@@ -15,11 +16,7 @@ class ResumeCommand final : public Command {
     const RunFolder folder = RunFolder::existing(run_);
     os::File lock = os::File::lock_folder(folder.path());
     const auto hand_over = [&] { return HeldFolder{folder, std::move(lock)}; };
-    // A run that died before its first checkpoint has logged nothing, and simply starts again.
-    const bool has_begun =
-        std::filesystem::exists(folder.checkpoint()) ||
-        (std::filesystem::exists(folder.metrics()) && !std::filesystem::is_empty(folder.metrics()));
-    return train(*Experiment::of(folder), training_, {has_begun, hand_over});
+    return train(*Experiment::of(folder), training_, {has_begun(folder), hand_over});
   }
 
  private:

@@ -13,15 +13,17 @@
 namespace hone {
 namespace {
 
-constexpr std::uint64_t largest_config = 1'000'000;
 constexpr int deepest_config = 8;
 
 // Turns the parser's events into assignments. It works on events, not on the parsed object, because
 // only they show a repeated key and the line that a key is on.
 class ConfigReader {
  public:
-  ConfigReader(std::string_view text, std::string origin)
-      : text_(text), stream_(std::string(text)), origin_(std::move(origin)) {}
+  ConfigReader(std::string_view text, std::string origin, std::string table = "")
+      : text_(text),
+        stream_(std::string(text)),
+        origin_(std::move(origin)),
+        table_(std::move(table)) {}
 
   std::vector<Assignment> read() {
     nlohmann::json root;
@@ -50,6 +52,9 @@ class ConfigReader {
     if (depth > deepest_config) {
       fail("nested too deeply");
     }
+    if (follow_table(depth, event)) {
+      return;
+    }
     open_lists_ += event == Event::array_start ? 1 : 0;
     open_lists_ -= event == Event::array_end ? 1 : 0;
     if (open_lists_ > 0 || depth == 0) {
@@ -72,6 +77,23 @@ class ConfigReader {
     }
   }
 
+  // True for the table's own brackets.
+  bool follow_table(int depth, Event event) {
+    const bool is_bracket = event == Event::array_start || event == Event::array_end;
+    if (depth == 1 && is_bracket && !path_.empty() && path_[0] == table_ && !table_.empty()) {
+      if (event == Event::array_start && !seen_.insert(table_).second) {
+        fail(quote(table_) + " is given twice");
+      }
+      in_table_ = event == Event::array_start;
+      return true;
+    }
+    if (in_table_ && depth == 2 && open_lists_ == 0 && event != Event::object_end) {
+      path_ = {table_, std::to_string(table_rows_++)};
+      key_place_ = place();
+    }
+    return false;
+  }
+
   std::string place() {
     const std::streamoff read = stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in);
     const std::size_t end = std::max<std::streamoff>(read - 1, 0);
@@ -85,6 +107,9 @@ class ConfigReader {
   std::string_view text_;
   std::istringstream stream_;
   std::string origin_;
+  std::string table_;
+  bool in_table_ = false;
+  int table_rows_ = 0;
   std::size_t counted_ = 0;
   std::int64_t line_ = 1;
   int open_lists_ = 0;
@@ -111,6 +136,11 @@ Config parse_config(std::string_view text, const std::string& origin) {
     }
   }
   return config;
+}
+
+std::vector<Assignment> parse_entries(std::string_view text, const std::string& origin,
+                                      const std::string& table) {
+  return ConfigReader(text, origin, table).read();
 }
 
 Config read_config(const std::filesystem::path& path) {

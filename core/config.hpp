@@ -12,6 +12,8 @@
 
 namespace hone {
 
+inline constexpr std::uint64_t largest_config = 1'000'000;
+
 struct Config {
   // The agent and the environment, where the file names them.
   std::string agent;
@@ -25,6 +27,11 @@ Config parse_config(std::string_view text, const std::string& origin);
 Config read_config(const std::filesystem::path& path);
 // The same for a run's own config.json, which must name both.
 Config read_run_config(const std::filesystem::path& path);
+
+// Every value of such an object as it stands, with the keys on its path joined by dots. The
+// elements of the top-level list `table` are objects too, whose keys are their numbers.
+std::vector<Assignment> parse_entries(std::string_view text, const std::string& origin,
+                                      const std::string& table);
 
 // The contents of config.json.
 std::string config_text(const std::string& agent, const std::string& env, const Settings& settings);

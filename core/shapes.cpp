@@ -60,6 +60,26 @@ Point point_in_view(const Rect& view, const Rect& area, Point point) {
   return center(view) + scale * (point - center(area));
 }
 
+void add_dashed(Scene& scene, const Line& line, double dash, double gap) {
+  double start = 0;  // of the next dash, along the current segment
+  for (std::size_t i = 1; i < line.points.size(); ++i) {
+    const Point from = line.points[i - 1];
+    const Point span = line.points[i] - from;
+    const double length = std::hypot(span.x, span.y);
+    const auto at = [&](double along) {
+      return from + std::clamp(along / length, 0.0, 1.0) * span;
+    };
+    while (length > 0 && start < length) {
+      scene.add(Line{{at(start), at(start + dash)}, line.color, line.width});
+      if (start + dash > length) {  // it goes on around the corner
+        break;
+      }
+      start += dash + gap;
+    }
+    start -= length;
+  }
+}
+
 void add_arrow(Scene& scene, std::vector<Point> path, Color color, double width) {
   const Point last_leg = path.back() - path[path.size() - 2];
   const Pose tip{path.back(), std::atan2(last_leg.y, last_leg.x)};

@@ -36,6 +36,9 @@ std::vector<Point> arc(Point center, double radius, double from_angle, double to
 // Where a point of `area` lies in a `view` that is fitted into that area, as an inset is.
 Point point_in_view(const Rect& view, const Rect& area, Point point);
 
+// `line` as dashes of one length with gaps of another.
+void add_dashed(Scene& scene, const Line& line, double dash, double gap);
+
 // An arrow along `path`, with its tip at the last point.
 void add_arrow(Scene& scene, std::vector<Point> path, Color color, double width);
 

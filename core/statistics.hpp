@@ -36,8 +36,14 @@ struct Interval {
   double high = 0;
 };
 
-// The 95% percentile bootstrap interval of the mean (Efron 1979), from 2,000 resamples. Every call
-// draws the same resamples, so the edges of a band move smoothly along a curve.
-Interval bootstrap_mean(std::span<const double> values);
+inline double mean_of(std::span<const double> values) {
+  return moments_of(values).mean;
+}
+// The mean of what is left without the lowest and the highest quarter, each rounded down.
+double interquartile_mean(std::span<const double> values);
+
+// The 95% percentile bootstrap interval of a statistic (Efron 1979), from 2,000 resamples. Every
+// call draws the same resamples, so the edges of a band move smoothly along a curve.
+Interval bootstrap(std::span<const double> values, double (*statistic)(std::span<const double>));
 
 }  // namespace hone

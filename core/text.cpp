@@ -67,6 +67,10 @@ std::string fixed(double number, int decimals) {
   return print_number(number, std::chars_format::fixed, decimals);
 }
 
+std::string score_figure(double score) {
+  return fixed(score, std::abs(score) < 10 ? 2 : 1);
+}
+
 std::string with_commas(std::int64_t number) {
   std::string text = std::to_string(number);
   const int first_digit = number < 0 ? 1 : 0;

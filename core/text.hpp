@@ -34,6 +34,8 @@ std::string join(const Range& items, std::string_view separator) {
 // The shortest text that reads back as the same number.
 std::string shortest(double number);
 std::string fixed(double number, int decimals);
+// With two decimals below 10, and otherwise one.
+std::string score_figure(double score);
 // 1234567 as "1,234,567".
 std::string with_commas(std::int64_t number);
 // "4.2 s", "3 min 05 s" or "2 h 10 min".

@@ -20,13 +20,19 @@ NetworkSpec varied(const std::function<void(NetworkSpec&)>& change) {
 
 const std::vector<NetworkSpec> specs_with_parts{
     varied([](NetworkSpec& s) { s.heads = {6, 6, 6}, s.branched = true; }),
-    varied([](NetworkSpec& s) { s.heads = {6, 6}, s.hidden = {7}, s.branched = true, s.dueling_atoms = 2; }),
-    varied([](NetworkSpec& s) { s.noise = WeightNoise::factorised, s.branched = true, s.dueling_atoms = 1; }),
+    varied([](NetworkSpec& s) {
+      s.heads = {6, 6}, s.hidden = {7}, s.branched = true, s.dueling_atoms = 2;
+    }),
+    varied([](NetworkSpec& s) {
+      s.noise = WeightNoise::factorised, s.branched = true, s.dueling_atoms = 1;
+    }),
     varied([](NetworkSpec& s) { s.noise = WeightNoise::independent, s.layer_norm = true; }),
     varied([](NetworkSpec& s) { s.spread = Spread::of_learned_features; }),
     varied([](NetworkSpec& s) { s.embedding_rows = 4, s.embedding_size = 2; }),
     varied([](NetworkSpec& s) { s.image = {2, 5, 5}, s.convolutions = {{3, 3, 2}, {2, 1, 1}}; }),
-    varied([](NetworkSpec& s) { s.image = {2, 5, 5}, s.residual_blocks = 2, s.residual_channels = 3; }),
+    varied([](NetworkSpec& s) {
+      s.image = {2, 5, 5}, s.residual_blocks = 2, s.residual_channels = 3;
+    }),
     varied([](NetworkSpec& s) { s.recurrence = Recurrence::lstm, s.recurrent_size = 4; }),
     varied([](NetworkSpec& s) { s.recurrence = Recurrence::gru, s.recurrent_size = 4; })};
 
@@ -36,11 +42,20 @@ void check_gradient(const NetworkSpec& spec, Backend backend) {
   const auto network = make_network(spec, parameters);
   Rng rng(3);
   parameters.modify().copy_(normal_matrix(1, parameters.layout().size(), rng, 0.2)[0]);
+  for (const ArraySpec& array : spec.arrays()) {
+    if (!spec.image.empty() &&
+        !array.is_dense) {  // keeps ReLU off its kink, where there is no slope
+      parameters.modify(array.name).mul_(0.15).add_(array.shape.size() == 1 ? 0.8 : 0);
+    }
+  }
   network->resample(rng);
   const std::vector<std::uint8_t> starts{0, 0, 1, 0, 0, 0};
   const Tensor obs = normal_matrix(6, 50, rng);
-  const Inputs inputs{spec.embedding_size > 0 ? obs.gt(0).add(obs.gt(1).to(at::kFloat)).add(1) : obs, {},
-                      normal_matrix(2, spec.state_size(), rng), starts};
+  const Inputs inputs{
+      spec.embedding_size > 0 ? obs.gt(0).add(obs.gt(1).to(at::kFloat)).add(1) : obs,
+      {},
+      normal_matrix(2, spec.state_size(), rng),
+      starts};
   Heads weights;
   for (const Tensor& head : network->forward(inputs)) {
     weights.push_back(normal_matrix(head.size(0), head.size(1), rng));
@@ -58,7 +73,9 @@ void check_gradient(const NetworkSpec& spec, Backend backend) {
       return sum;
     };
     const double slope = (shifted(1e-3) - shifted(-1e-3)) / 2e-3;
-    EXPECT_NEAR(parameters.gradient(entry.name).mul(direction).sum().item<double>(), slope, 5e-3 + 0.01 * std::abs(slope)) << entry.name;
+    EXPECT_NEAR(parameters.gradient(entry.name).mul(direction).sum().item<double>(), slope,
+                5e-3 + 0.01 * std::abs(slope))
+        << entry.name;
   }
 }
 
@@ -78,7 +95,8 @@ TEST(NetworkParts, DuellingAddsTheValueToAdvantagesWithoutTheirMean) {
   Parameters parameters(ParameterLayout().add(spec), {});
   parameters.modify("n.head0.bias").copy_(matrix(3, {1, 2, 6})[0]);
   parameters.modify("n.head1.bias").fill_(10);
-  EXPECT_THAT(values_of(make_network(spec, parameters)->infer({matrix(1, {0})})[0]), ElementsAre(8, 9, 13));
+  EXPECT_THAT(values_of(make_network(spec, parameters)->infer({matrix(1, {0})})[0]),
+              ElementsAre(8, 9, 13));
 }
 
 TEST(NetworkParts, FactorisedNoiseHasRankOneAndIndependentNoiseHasNot) {
@@ -86,7 +104,8 @@ TEST(NetworkParts, FactorisedNoiseHasRankOneAndIndependentNoiseHasNot) {
     const NetworkSpec spec{.name = "n", .observations = 2, .heads = {2}, .noise = noise};
     Parameters parameters(ParameterLayout().add(spec), {});
     initialize_noise(parameters, spec, {});
-    EXPECT_FLOAT_EQ(values_of(parameters.value("n.head0.bias_sigma"))[0], noise == WeightNoise::factorised ? 0.5 / std::sqrt(2) : 0.017);
+    EXPECT_FLOAT_EQ(values_of(parameters.value("n.head0.bias_sigma"))[0],
+                    noise == WeightNoise::factorised ? 0.5 / std::sqrt(2) : 0.017);
     parameters.modify("n.head0.weight_sigma").fill_(1);
     parameters.modify("n.head0.bias_sigma").zero_();
     const auto network = make_network(spec, parameters);
@@ -142,12 +161,15 @@ Script restless(const Space& observation, const Space& action) {
 // Training sees what acting saw: the same log-probabilities and values, from any sequences in any
 // order, across resets and in later rollouts. The policy, stepping alone, sees it too.
 TEST(Rollouts, AreReplayedExactlyWithMemoryStacksAndNoise) {
-  for (const std::string options : {"recurrent=lstm recurrent_size=5", "recurrent=gru recurrent_size=5 use_sde=true", "use_sde=true", "conv_channels=[2] conv_kernels=[2]"}) {
+  for (const std::string options :
+       {"recurrent=lstm recurrent_size=5", "recurrent=gru recurrent_size=5 use_sde=true",
+        "use_sde=true", "conv_channels=[2] conv_kernels=[2]"}) {
     SCOPED_TRACE(options);
     ActorCriticSettings settings{.ortho_init = false};
     configure(settings, options);
-    const Scripted env(restless(options.starts_with("conv") ? Space::bytes({1, 3, 3}) : Space::uniform_box(-2, 2, {2}),
-                                settings.sde.use_sde ? Space::box({-1}, {1}) : Space::discrete(3)));
+    const Scripted env(restless(
+        options.starts_with("conv") ? Space::bytes({1, 3, 3}) : Space::uniform_box(-2, 2, {2}),
+        settings.sde.use_sde ? Space::box({-1}, {1}) : Space::discrete(3)));
     const int length = settings.state_size() > 0 ? 4 : 1;
     RolloutCollector collector({.n_envs = 3, .n_steps = 12, .encoder = {.frame_stack = 3}}, env, {},
                                {.state = settings.state_size(), .sequence_length = length});
@@ -168,9 +190,11 @@ TEST(Rollouts, AreReplayedExactlyWithMemoryStacksAndNoise) {
 }
 
 TEST(Rollouts, APolicyWithMemoryAndStacksValuesEachStepAsTrainingDid) {
-  const ActorCriticSettings settings{.ortho_init = false, .recurrent = Recurrence::lstm, .recurrent_size = 5};
+  const ActorCriticSettings settings{
+      .ortho_init = false, .recurrent = Recurrence::lstm, .recurrent_size = 5};
   const Scripted env(counting(3));
-  RolloutCollector collector({.n_steps = 4, .encoder = {.frame_stack = 2}}, env, {}, {.state = 10, .sequence_length = 4});
+  RolloutCollector collector({.n_steps = 4, .encoder = {.frame_stack = 2}}, env, {},
+                             {.state = 10, .sequence_length = 4});
   ActorCritic model(settings, collector.encoder(), env.spec().action, {});
   model.initialize(1);
   const auto policy = model.policy(collector.encoder(), 1, 1);
@@ -185,7 +209,8 @@ TEST(Rollouts, APolicyWithMemoryAndStacksValuesEachStepAsTrainingDid) {
   Progress progress;
   collector.collect(model, progress);
   const Rollout& second = collector.collect(model, progress);
-  EXPECT_THAT(values_of(second.values), Pointwise(FloatNear(1e-6), {values[1], values[2], values[0], values[1]}));
+  EXPECT_THAT(values_of(second.values),
+              Pointwise(FloatNear(1e-6), {values[1], values[2], values[0], values[1]}));
   EXPECT_NEAR(second.final_values[1], values[3], 1e-6);
   EXPECT_NEAR(second.last_values[0], values[2], 1e-6);
 }
@@ -193,18 +218,22 @@ TEST(Rollouts, APolicyWithMemoryAndStacksValuesEachStepAsTrainingDid) {
 TEST(Distillations, SeeTheFinalObservationAndNeverTheReset) {
   for (const int stack : {1, 2}) {
     const Scripted env(counting(0, 3));
-    RolloutCollector collector({.n_steps = 4, .encoder = {.frame_stack = stack}}, env, {}, {.intrinsic = true});
+    RolloutCollector collector({.n_steps = 4, .encoder = {.frame_stack = stack}}, env, {},
+                               {.intrinsic = true});
     ActorCritic model({.intrinsic = true}, collector.encoder(), env.spec().action, {});
     Progress progress;
     Tensor next = host_matrix(0, stack);
     collector.collect(model, progress).read_next_obs(std::vector{0, 1, 2, 3}, next);
-    EXPECT_EQ(values_of(next), (stack == 1 ? std::vector<float>{1, 2, 3, 1} : std::vector<float>{0, 1, 1, 2, 2, 3, 0, 1}));
+    EXPECT_EQ(values_of(next), (stack == 1 ? std::vector<float>{1, 2, 3, 1}
+                                           : std::vector<float>{0, 1, 1, 2, 2, 3, 0, 1}));
   }
 }
 
 TEST(Distillations, RewardWhatIsNewAndCarryItAcrossAnEnding) {
   const ObservationEncoder encoder(Space::uniform_box(0, 1, {3}), {});
-  Distillation distillation({.rnd = true, .rnd_coef = 2, .rnd_gamma = 0.5, .rnd_learning_rate = 0.01}, {}, encoder, 1, {}, 1);
+  Distillation distillation(
+      {.rnd = true, .rnd_coef = 2, .rnd_gamma = 0.5, .rnd_learning_rate = 0.01}, {}, encoder, 1, {},
+      1);
   Rollout rollout(3, 1, {.obs = 3, .actions = 1, .intrinsic = true});
   rollout.obs.copy_(matrix(3, {1, 0, 0, 0, 1, 0, 1, 0, 0}));
   rollout.last_obs.copy_(matrix(3, {0, 0, 1}));
@@ -226,24 +255,30 @@ TEST(Distillations, RewardWhatIsNewAndCarryItAcrossAnEnding) {
 TEST(DistributionalLosses, AProjectionSharesEachAtomBetweenItsNeighbours) {
   const ReturnModel model{ReturnModel::Kind::categorical, 3, -1, 1};
   const Tensor probabilities = matrix(3, {0.2, 0.3, 0.5}).expand({4, 3}).contiguous();
-  EXPECT_TRUE(is_within(project(model, probabilities, matrix(1, {0, 0.25, 5, -0.5}), matrix(1, {1, 0.5, 1, 0})),
-                        matrix(3, {0.2, 0.3, 0.5, 0.05, 0.5, 0.45, 0, 0, 1, 0.5, 0.5, 0}), 1e-6));
+  EXPECT_TRUE(is_within(
+      project(model, probabilities, matrix(1, {0, 0.25, 5, -0.5}), matrix(1, {1, 0.5, 1, 0})),
+      matrix(3, {0.2, 0.3, 0.5, 0.05, 0.5, 0.45, 0, 0, 1, 0.5, 0.5, 0}), 1e-6));
 }
 
-// The levels are 1/4 and 3/4. The errors are 0.5 and 3 for the first, and -0.5 and 2 for the second.
+// The levels are 1/4 and 3/4. The errors are 0.5 and 3 for the first, and -0.5 and 2 for the
+// second.
 TEST(DistributionalLosses, AQuantileWeighsErrorsByTheirSide) {
-  const auto loss = [](double kappa) { return quantile_losses(matrix(2, {0, 1}), matrix(2, {0.5, 3}), kappa).item<double>(); };
+  const auto loss = [](double kappa) {
+    return quantile_losses(matrix(2, {0, 1}), matrix(2, {0.5, 3}), kappa).item<double>();
+  };
   EXPECT_DOUBLE_EQ(loss(1), (0.25 * 0.125 + 0.25 * 2.5 + 0.25 * 0.125 + 0.75 * 1.5) / 2);
   EXPECT_DOUBLE_EQ(loss(0), (0.25 * 0.5 + 0.25 * 3 + 0.25 * 0.5 + 0.75 * 2) / 2);
 }
 
 TEST(QLosses, EachModelValuesOnlyLegalActionsAndWeighsItsRows) {
   using enum ReturnModel::Kind;
-  const Batch batch{host_matrix(2, 1), matrix(1, {0, 0}), matrix(1, {0, 0}), {}, matrix(1, {1, 1}), mask_matrix(2, {1, 0, 1, 1})};
+  const Batch batch{host_matrix(2, 1), matrix(1, {0, 0}),           matrix(1, {0, 0}), {},
+                    matrix(1, {1, 1}), mask_matrix(2, {1, 0, 1, 1})};
   for (const ReturnModel& model : {ReturnModel{mean}, {categorical, 2, -1, 1}, {quantile, 2}}) {
     for (const Backend backend : {Backend::fused, Backend::torch}) {
       // The second action is the better one, and the predictions are those of the first.
-      const Tensor outputs = model.kind == mean ? matrix(2, {-1, 1, -1, 1}) : matrix(4, {-1, -1, 1, 3, -1, -1, 1, 3});
+      const Tensor outputs =
+          model.kind == mean ? matrix(2, {-1, 1, -1, 1}) : matrix(4, {-1, -1, 1, 3, -1, -1, 1, 3});
       QLoss q_loss(model, {}, engine_of(backend));
       const TdLoss& plain = q_loss({outputs, outputs, outputs}, batch, {});
       const double value = plain.value;

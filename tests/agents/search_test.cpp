@@ -35,7 +35,8 @@ class FlatEvaluator final : public Evaluator {
 };
 
 struct Searched {
-  Searched(const Game& root, Evaluator& evaluator, int simulations, Rng* noise) : search(root, {simulations}) {
+  Searched(const Game& root, Evaluator& evaluator, int simulations, Rng* noise)
+      : search(root, {simulations}) {
     search.start(root, noise);
     SearchRunner().run({&search, 1}, evaluator);
     finding = search.finding();
@@ -75,7 +76,8 @@ TEST(Search, FollowsTheValuesWithinItsBudget) {
     flat.batches.clear();
     const Searched searched(*arena.after(""), flat, 16, noise);
     EXPECT_EQ(searched.best(), 1);
-    EXPECT_GT(searched.finding.value, 0.4);
+    // PUCT's value is a mean: the root and six other moves at -0.2, and ten visits at 0.8.
+    EXPECT_NEAR(searched.finding.value, noise == nullptr ? (7 * -0.2 + 10 * 0.8) / 17 : 0.8, 0.01);
     EXPECT_EQ(flat.batches.size(), 1 + 16);
   }
 }
@@ -83,7 +85,8 @@ TEST(Search, FollowsTheValuesWithinItsBudget) {
 TEST(Search, ATemperatureSharpensOrFlattensTheSampledMoves) {
   const Finding finding{{0.2F, 0, 0.8F}, 2};
   Rng rng;
-  for (const auto& [temperature, share] : {std::pair(0.0, 0.0), {0.5, 1.0 / 17}, {1, 0.2}, {2, 1.0 / 3}}) {
+  for (const auto& [temperature, share] :
+       {std::pair(0.0, 0.0), {0.5, 1.0 / 17}, {1, 0.2}, {2, 1.0 / 3}}) {
     std::array<int, 3> counts{};
     for (int draw = 0; draw < 20'000; ++draw) {
       ++counts.at(sample_move(finding, temperature, rng));
@@ -127,10 +130,12 @@ TEST(SelfPlay, TheWinnersPositionsGetOneAndTheLosersMinusOneAlsoAcrossAPass) {
     buffer.add(record);
     const Lessons& lessons = buffer.sample(100, encoder, rng);
     for (int row = 0; row < 100; ++row) {
-      ASSERT_EQ(elements(lessons.values)[row], payoff(game->result(), seats.at(values_of(lessons.obs[row]))));
+      ASSERT_EQ(elements(lessons.values)[row],
+                payoff(game->result(), seats.at(values_of(lessons.obs[row]))));
     }
   }
-  EXPECT_THAT(kinds, testing::IsSupersetOf({std::pair(GameResult::first_wins, true), {GameResult::second_wins, true}}));
+  EXPECT_THAT(kinds, testing::IsSupersetOf({std::pair(GameResult::first_wins, true),
+                                            {GameResult::second_wins, true}}));
 }
 
 TEST(SelfPlay, ASampleIsTurnedWithItsPolicyAndOldGamesGo) {
@@ -156,14 +161,18 @@ TEST(SelfPlay, ASampleIsTurnedWithItsPolicyAndOldGamesGo) {
 }
 
 TEST(LessonLosses, BothBackendsGiveTheCrossEntropiesAndTheirGradients) {
-  const Lessons lessons{{}, mask_matrix(3, {1, 0, 1, 1, 1, 1}), matrix(3, {0.25, 0, 0.75, 0, 1, 0}), matrix(1, {1, -0.5})};
+  const Lessons lessons{{},
+                        mask_matrix(3, {1, 0, 1, 1, 1, 1}),
+                        matrix(3, {0.25, 0, 0.75, 0, 1, 0}),
+                        matrix(1, {1, -0.5})};
   const Heads heads{matrix(3, {0, 1e30F, 0, 2, 2, 2}), matrix(1, {0, 30})};
   for (const Backend backend : {Backend::fused, Backend::torch}) {
     LessonLoss loss(3, 2, engine_of(backend));
     const LessonLoss::Result& result = loss(heads, lessons);
     EXPECT_NEAR(result.policy, (std::log(2) + std::log(3)) / 2, 1e-6);
     EXPECT_NEAR(result.value, (std::log(2) + 45) / 2, 1e-5);
-    EXPECT_TRUE(is_within(result.gradient[0], matrix(3, {0.25, 0, -0.25, 1.F / 3, -2.F / 3, 1.F / 3}).div(2), 1e-6));
+    EXPECT_TRUE(is_within(result.gradient[0],
+                          matrix(3, {0.25, 0, -0.25, 1.F / 3, -2.F / 3, 1.F / 3}).div(2), 1e-6));
     EXPECT_TRUE(is_within(result.gradient[1], matrix(1, {-1, 1.5}), 1e-6));
   }
 }

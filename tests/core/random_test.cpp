@@ -77,8 +77,8 @@ TEST(Bootstrap, AgreesWithTheNormalInterval) {
   std::ranges::generate(values, [&] { return rng.normal(); });
   const auto [mean, variance] = moments_of(values);
   const double reach = 1.96 * std::sqrt(variance / 400);
-  EXPECT_NEAR(bootstrap_mean(values).low, mean - reach, 0.1 * reach);
-  EXPECT_NEAR(bootstrap_mean(values).high, mean + reach, 0.1 * reach);
+  EXPECT_NEAR(bootstrap(values, mean_of).low, mean - reach, 0.1 * reach);
+  EXPECT_NEAR(bootstrap(values, mean_of).high, mean + reach, 0.1 * reach);
 }
 
 }  // namespace

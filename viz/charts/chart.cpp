@@ -45,6 +45,7 @@ class ChartPainter {
       add_spread(i);
     }
     for (std::size_t i = 0; i < chart_.series.size(); ++i) {
+      add_comparisons(i);
       add_means(i);
     }
     return std::move(scene_);
@@ -73,6 +74,12 @@ class ChartPainter {
         x_ = {std::min(x_.low, point.x), std::max(x_.high, point.x)};
         y_ = {std::min(y_.low, point.low), std::max(y_.high, point.high)};
       }
+      for (const Point& point : series.recorded) {
+        x_.high = std::max(x_.high, point.x);
+        y_ = {std::min(y_.low, point.y), std::max(y_.high, point.y)};
+      }
+      y_ = {std::min(y_.low, series.reference.value_or(y_.low)),
+            std::max(y_.high, series.reference.value_or(y_.high))};
     }
     if (x_.low > x_.high) {
       x_ = y_ = {0, 1};
@@ -93,23 +100,52 @@ class ChartPainter {
 
   // Above the plot, where it hides no data.
   void add_legend() {
-    const double swatch = 2 * em_;
-    double used = INFINITY;
     for (std::size_t i = 0; i < chart_.series.size(); ++i) {
-      if (chart_.series[i].label.empty()) {
-        continue;
+      if (!chart_.series[i].label.empty()) {
+        scene_.add(Line{add_legend_label(chart_.series[i].label), color_of(i), 0.22 * em_});
       }
-      const std::string label = fit_text(chart_.series[i].label, plot_.width - swatch, tick_size());
-      const double width = swatch + text_width(label, tick_size());
-      if (used + width > plot_.width) {
-        used = 0;
-        top_ -= 1.45 * em_;
-      }
-      const Point at{plot_.x + used, top_ + 0.3 * em_};
-      scene_.add(Line{
-          {at + em_ * Point{0.1, 0.32}, at + em_ * Point{1.5, 0.32}}, color_of(i), 0.22 * em_});
-      scene_.add(Text{label, at + Point{swatch, 0}, tick_size(), style_.ink});
-      used += width + 1.4 * em_;
+    }
+    if (std::ranges::any_of(chart_.series,
+                            [](const Series& series) { return !series.recorded.empty(); })) {
+      add_recorded(add_legend_label("recorded"), style_.ink);
+    }
+    if (std::ranges::any_of(chart_.series,
+                            [](const Series& series) { return series.reference.has_value(); })) {
+      add_reference(add_legend_label("reference"), style_.ink);
+    }
+  }
+
+  // Returns the path of its swatch.
+  std::vector<Point> add_legend_label(const std::string& text) {
+    const double swatch = 2 * em_;
+    const std::string label = fit_text(text, plot_.width - swatch, tick_size());
+    const double width = swatch + text_width(label, tick_size());
+    if (legend_used_ + width > plot_.width) {
+      legend_used_ = 0;
+      top_ -= 1.45 * em_;
+    }
+    const Point at{plot_.x + legend_used_, top_ + 0.3 * em_};
+    scene_.add(Text{label, at + Point{swatch, 0}, tick_size(), style_.ink});
+    legend_used_ += width + 1.4 * em_;
+    return {at + em_ * Point{0.1, 0.32}, at + em_ * Point{1.5, 0.32}};
+  }
+
+  void add_recorded(const std::vector<Point>& path, Color color) {
+    add_dashed(scene_, {path, color, 0.08 * em_}, 0.5 * em_, 0.35 * em_);
+  }
+  void add_reference(const std::vector<Point>& path, Color color) {
+    add_dashed(scene_, {path, color, 0.14 * em_}, 0.01 * em_, 0.33 * em_);
+  }
+
+  void add_comparisons(std::size_t index) {
+    const Series& series = chart_.series[index];
+    std::vector<Point> path(series.recorded.size());
+    std::ranges::transform(series.recorded, path.begin(),
+                           [this](Point point) { return place(point.x, point.y); });
+    add_recorded(path, color_of(index));
+    if (series.reference) {
+      add_reference({place(x_axis_.low, *series.reference), place(x_axis_.high, *series.reference)},
+                    color_of(index));
     }
   }
 
@@ -178,7 +214,8 @@ class ChartPainter {
   const Chart& chart_;
   const ChartStyle& style_;
   double em_;
-  double top_;  // of what is still free
+  double top_;                     // of what is still free
+  double legend_used_ = INFINITY;  // of its current line
   Scene scene_;
   Rect plot_;
   Interval x_;

@@ -21,6 +21,9 @@ struct Estimate {
 struct Series {
   std::string label;
   std::vector<Estimate> points;  // in order of x
+  // To compare with: an earlier curve, which is dashed, and a level, which is dotted.
+  std::vector<Point> recorded;
+  std::optional<double> reference;
 };
 
 struct Chart {

@@ -17,7 +17,7 @@ constexpr const char* training_return = "rollout/ep_rew_mean";
 using Curve = std::vector<Point>;
 
 Estimate estimate_at(double x, const std::vector<double>& values) {
-  const auto [low, high] = bootstrap_mean(values);
+  const auto [low, high] = bootstrap(values, mean_of);
   return {x, moments_of(values).mean, low, high, static_cast<int>(values.size())};
 }
 

@@ -67,12 +67,8 @@ void add_trend(Scene& scene, const std::string& heading, const std::deque<double
                const Rect& area, Color color) {
   const double top = area.y + area.height;
   add_heading(scene, heading, {area.x, top - 20});
-  scene.add(Text{std::abs(values.back()) < 10 ? fixed(values.back(), 2) : fixed(values.back(), 1),
-                 {area.x + area.width, top - 20},
-                 22,
-                 color,
-                 Align::right,
-                 true});
+  scene.add(Text{
+      score_figure(values.back()), {area.x + area.width, top - 20}, 22, color, Align::right, true});
   const Rect box{area.x, area.y, area.width, area.height - 30};
   scene.add(Polygon{rounded_corners(box, 6), palette::night});
   const auto [least, most] = std::ranges::minmax(values);

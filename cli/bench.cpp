@@ -1,0 +1,119 @@
+#include <hone/core/error.hpp>
+#include <iostream>
+
+#include "cli/bench/figures.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+class BenchCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.text("SUITE", "", name_, "A JSON file, or a built-in suite such as quick");
+    flags.count("--seeds", seeds_, 1, most_seeds, "Seeds for every row, in place of the suite's");
+    flags.count("--first-seed", first_seed_, 0, unbounded - most_seeds, "1 unless given");
+    flags.texts("--only", "AGENT/ENV", only_, "Just these rows; either side may be left out");
+    flags.text("--out", "DIR", out_, "For the runs and the report; bench/SUITE unless given");
+    compute_.declare(flags);
+    flags.toggle("--json", json_, "Print the result as one JSON object");
+  }
+
+  int run() override {
+    const Suite suite = chosen_rows();
+    const std::filesystem::path folder = out_.empty() ? "bench/" + suite.name : out_;
+    const Compute compute = compute_.resolve();
+    std::vector<BenchJob> jobs = plan_jobs(suite, first_seed_.value_or(1), folder, compute);
+    os::catch_stop_signals();
+    const os::File lock = hold(folder);
+    run_jobs(jobs, compute);
+    if (const int signal = os::stop_signal(); signal != 0) {
+      std::cerr << "Saved. The same command goes on from here.\n";
+      return 128 + signal;
+    }
+    return report(suite, results_of(suite, jobs), folder);
+  }
+
+ private:
+  Suite chosen_rows() const {
+    Suite suite = load_suite(name_);
+    std::vector<bool> wanted(suite.rows.size(), only_.empty());
+    for (const std::string& pattern : only_) {
+      const std::size_t slash = pattern.find('/');
+      const std::string agent = pattern.substr(0, slash);
+      const std::string env = slash == std::string::npos ? "" : pattern.substr(slash + 1);
+      bool any = false;
+      for (std::size_t i = 0; i < wanted.size(); ++i) {
+        if ((agent.empty() || find_agent(agent).name == suite.rows[i].agent) &&
+            (env.empty() || find_env(env).id == suite.rows[i].env)) {
+          wanted[i] = any = true;
+        }
+      }
+      if (!any) {
+        throw InputError(concat("no row of ", name_, " is ", quote(pattern)));
+      }
+    }
+    std::vector<SuiteRow> all = std::exchange(suite.rows, {});
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      all[i].seeds = static_cast<int>(seeds_.value_or(all[i].seeds));
+      if (wanted[i]) {
+        suite.rows.push_back(std::move(all[i]));
+      }
+    }
+    return suite;
+  }
+
+  static os::File hold(const std::filesystem::path& folder) {
+    try {
+      std::filesystem::create_directories(folder);
+      os::File lock = os::File::lock_folder(folder);
+      os::try_writing(folder / "report.md");
+      return lock;
+    } catch (const std::system_error& error) {
+      throw InputError(
+          concat("cannot write to ", quote(folder.string()), ": ", error.code().message()));
+    }
+  }
+
+  int report(const Suite& suite, const std::vector<RowResult>& results,
+             const std::filesystem::path& folder) const {
+    const bool passed = std::ranges::all_of(results, &RowResult::passed);
+    const Json json{{"suite", suite.name},
+                    {"out", folder.string()},
+                    {"passed", passed},
+                    {"rows", results_json(results)}};
+    os::replace_file(folder / "report.json", json_text(json, 2) + '\n');
+    std::string page = concat("# ", suite.name,
+                              "\n\nA score is the interquartile mean over seeds of what the final "
+                              "policy earns on new episodes.\n\n",
+                              results_text(results));
+    for (const std::string& picture : write_figures(suite, results, folder)) {
+      page += concat("\n![", std::filesystem::path(picture).stem().string(), "](", picture, ")\n");
+    }
+    os::replace_file(folder / "report.md", page);
+    (json_ ? std::cerr : std::cout)
+        << results_text(results) << "\nReport: " << (folder / "report.md").string() << '\n';
+    if (json_) {
+      std::cout << json_text(json) << '\n';
+    }
+    return passed ? 0 : 1;
+  }
+
+  std::string name_;
+  std::optional<std::int64_t> seeds_;
+  std::optional<std::int64_t> first_seed_;
+  std::vector<std::string> only_;
+  std::string out_;
+  ComputeFlags compute_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_command() {
+  return std::make_unique<BenchCommand>();
+}
+
+}  // namespace hone

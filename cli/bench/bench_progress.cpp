@@ -1,0 +1,86 @@
+#include "cli/bench/bench_progress.hpp"
+
+#include <iostream>
+
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+
+void BenchProgress::Watcher::on_status(const RunStatus& status) {
+  steps_ = status.steps;
+  first_steps_ = first_steps_.value_or(steps_);
+  if (steps_ > *first_steps_ && steps_ < job_.budget && since_report_.seconds() > 0.25) {
+    const auto budget = static_cast<double>(job_.budget);
+    progress_.note(job_, 1 - static_cast<double>(steps_) / budget,
+                   since_start_.seconds() * budget / static_cast<double>(steps_ - *first_steps_),
+                   "");
+    since_report_.restart();
+  }
+}
+
+void BenchProgress::Watcher::finish() {
+  if (!job_.score && job_.error.empty()) {
+    return;
+  }
+  const bool is_whole = job_.score && first_steps_ == 0;
+  progress_.note(job_, 0, is_whole ? std::optional(since_start_.seconds()) : std::nullopt,
+                 concat(job_.row->env, ", ", job_.row->label, ", seed ", job_.seed, ": ",
+                        job_.score ? score_figure(*job_.score) : "failed: " + job_.error));
+}
+
+BenchProgress::BenchProgress(const std::vector<BenchJob>& jobs, int threads)
+    : total_(jobs.size()), threads_(threads) {
+  for (const BenchJob& job : jobs) {
+    if (job.score) {
+      seconds_per_run_[job.row] = job.train_seconds;
+    } else {
+      shares_left_[&job] = 1;
+    }
+  }
+  std::cerr << concat("Training ", shares_left_.size(), " of ", total_, " runs, ", threads,
+                      " at a time\n");
+}
+
+BenchProgress::~BenchProgress() {
+  std::cerr << (on_terminal_ ? "\r\x1b[K" : "");
+}
+
+void BenchProgress::note(const BenchJob& job, double share_left,
+                         std::optional<double> whole_seconds, const std::string& news) {
+  const std::scoped_lock lock(mutex_);
+  shares_left_[&job] = share_left;
+  if (share_left == 0) {
+    shares_left_.erase(&job);
+  }
+  if (whole_seconds) {
+    seconds_per_run_[job.row] = *whole_seconds;
+  }
+  if (on_terminal_) {
+    std::cerr << concat("\r\x1b[K", news, news.empty() ? "" : "\n", summary());
+  } else if (!news.empty() || since_line_.seconds() > 60) {
+    std::cerr << concat(summary(), news.empty() ? "" : "  ", news, "\n");
+    since_line_.restart();
+  }
+}
+
+// A row that has not run yet is taken to cost as much as the others do on average.
+std::string BenchProgress::summary() const {
+  std::string text = concat(total_ - shares_left_.size(), "/", total_, " runs");
+  if (seconds_per_run_.empty()) {
+    return text;
+  }
+  const double usual =
+      moments_of(seconds_per_run_, [](const auto& entry) { return entry.second; }).mean;
+  double total = 0;
+  double longest = 0;
+  for (const auto& [job, share] : shares_left_) {
+    const auto known = seconds_per_run_.find(job->row);
+    const double seconds = share * (known == seconds_per_run_.end() ? usual : known->second);
+    total += seconds;
+    longest = std::max(longest, seconds);
+  }
+  return concat(text, "  ", duration_text(std::max(total / threads_, longest)), " left");
+}
+
+}  // namespace hone

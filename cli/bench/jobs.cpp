@@ -1,0 +1,135 @@
+#include "cli/bench/jobs.hpp"
+
+#include <hone/core/error.hpp>
+
+#include "cli/bench/bench_progress.hpp"
+#include "cli/trainer.hpp"
+#include "core/config.hpp"
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "core/thread_pool.hpp"
+
+namespace hone {
+namespace {
+
+Compute compute_for(const Experiment& experiment, Compute compute) {
+  compute.backend = compute.backend == Backend::automatic ? experiment.backend : compute.backend;
+  compute.torch_threads = experiment.torch_threads;
+  return compute;
+}
+
+void require_same_settings(const RunFolder& folder, const Experiment& wanted) {
+  const std::unique_ptr<Experiment> found = Experiment::of(folder);
+  const auto refuse = [&](const auto&... difference) {
+    throw InputError(concat(quote(folder.path().string()), " was made with ", difference...,
+                            "; remove it, or choose another --out"));
+  };
+  if (&found->agent_entry != &wanted.agent_entry || &found->env_entry != &wanted.env_entry) {
+    refuse(found->agent_entry.name, " on ", found->env_entry.id);
+  }
+  for (std::size_t i = 0; i < wanted.settings.all().size(); ++i) {
+    const Setting& old = found->settings.all()[i];
+    if (const std::string text = wanted.settings.all()[i].text(); text != old.text()) {
+      refuse(old.name(), "=", old.text(), ", and the suite has ", text);
+    }
+  }
+}
+
+void read_result(BenchJob& job) {
+  if (!std::filesystem::exists(job.folder.result())) {
+    return;
+  }
+  for (const Assignment& entry : read_config(job.folder.result()).assignments) {
+    if (entry.key == "eval.mean") {
+      job.score = parse_number(entry.text);
+    } else if (entry.key == "train_seconds") {
+      job.train_seconds = parse_number(entry.text).value_or(0);
+    }
+  }
+}
+
+void run_job(BenchJob& job, const Compute& compute, RunObserver& observer) {
+  const bool exists = std::filesystem::exists(job.folder.config());
+  const os::File lock = exists ? os::File::lock_folder(job.folder.path()) : job.folder.claim();
+  const std::unique_ptr<Experiment> experiment =
+      exists ? Experiment::of(job.folder) : job.row->experiment(job.seed);
+  Trainer(*experiment, compute_for(*experiment, compute), has_begun(job.folder))
+      .run(job.folder, {.observers = {&observer}});
+  read_result(job);
+}
+
+}  // namespace
+
+std::vector<BenchJob> plan_jobs(const Suite& suite, std::int64_t first_seed,
+                                const std::filesystem::path& folder, const Compute& compute) {
+  std::vector<BenchJob> jobs;
+  for (const SuiteRow& row : suite.rows) {
+    const std::unique_ptr<Experiment> experiment = row.experiment(first_seed);
+    try {
+      const Trainer trial(*experiment, compute_for(*experiment, compute), false);
+    } catch (const InputError& error) {
+      throw InputError(concat(row.origin, ": ", error.what()));
+    }
+    for (std::int64_t seed = first_seed; seed < first_seed + row.seeds; ++seed) {
+      const RunFolder run(folder / file_name_for(row.env) / file_name_for(row.label) /
+                          concat("seed", seed));
+      BenchJob& job = jobs.emplace_back(&row, seed, run, experiment->run.steps);
+      experiment->run.seed = seed;
+      if (std::error_code ignored; std::filesystem::exists(run.config(), ignored)) {
+        require_same_settings(run, *experiment);
+        read_result(job);
+      }
+    }
+  }
+  std::ranges::stable_sort(jobs, {}, &BenchJob::seed);
+  return jobs;
+}
+
+void run_jobs(std::vector<BenchJob>& jobs, const Compute& compute) {
+  std::vector<BenchJob*> open;
+  for (BenchJob& job : jobs) {
+    if (!job.score) {
+      open.push_back(&job);
+    }
+  }
+  if (open.empty()) {
+    return;
+  }
+  const int cores = os::thread_count(compute.threads);
+  ThreadPool pool(std::min(cores, static_cast<int>(open.size())));
+  Compute each = compute;
+  each.threads = cores / pool.size();
+  BenchProgress progress(jobs, pool.size());
+  std::atomic<std::size_t> taken = 0;
+  pool.for_each(pool.size(), [&](int /*item*/, int /*thread*/) {
+    for (std::size_t next = taken++; next < open.size() && os::stop_signal() == 0; next = taken++) {
+      BenchJob& job = *open[next];
+      BenchProgress::Watcher watcher(progress, job);
+      try {
+        run_job(job, each, watcher);
+      } catch (const std::exception& error) {
+        job.error = split(error.what(), '\n')[0];
+      }
+      watcher.finish();
+    }
+  });
+}
+
+std::string file_name_for(const std::string& text) {
+  constexpr std::size_t longest = 100;
+  std::string name = text.substr(0, longest);
+  const auto is_odd = [](char letter) {
+    return !std::isalnum(letter, std::locale::classic()) &&
+           std::string_view("-_=.").find(letter) == std::string_view::npos;
+  };
+  std::ranges::replace_if(name, is_odd, '_');
+  const bool is_id = lookup_env(text) != nullptr && lookup_env(text)->id == text;
+  if (is_id || (name == lower_case(text) && !name.starts_with('.'))) {
+    return name;
+  }
+  const std::string_view whole = text;
+  return concat(name.starts_with('.') ? "_" : "", name, "-", std::hex,
+                hash_bytes({&whole, 1}) >> 40U);
+}
+
+}  // namespace hone

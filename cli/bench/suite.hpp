@@ -1,0 +1,53 @@
+#pragma once
+
+// Suites of runs, as JSON: the built-in ones and those that users write.
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/experiment.hpp"
+
+namespace hone {
+
+// A published result: the mean and the standard deviation over episodes, and what it was trained
+// for.
+struct Reference {
+  double mean = 0;
+  double deviation = 0;
+  std::optional<std::int64_t> steps;
+
+  // The lowest score that reproduces it.
+  double pass_mark() const { return mean - std::max(0.02 * std::abs(mean), deviation / 5); }
+};
+
+// One point of a grid, with its names as Hone spells them.
+struct SuiteRow {
+  std::string label;
+  std::string agent;
+  std::string env;
+  std::vector<Assignment> settings;
+  std::optional<Reference> reference;
+  int seeds = 0;
+  // The tag that its chart shows. Empty for the return.
+  std::string metric;
+  // Where the suite has it, for messages.
+  std::string origin;
+
+  // The preset, held to the reference's steps, and then the row's settings.
+  std::unique_ptr<Experiment> experiment(std::int64_t seed) const;
+};
+
+struct Suite {
+  std::string name;
+  std::vector<SuiteRow> rows;
+  // Hone's own curves for a built-in suite, as a bench writes them to curves.json. Otherwise empty.
+  std::string_view recorded;
+};
+
+inline constexpr int most_seeds = 10'000;
+
+// `name` is a built-in suite or a file. Throws an InputError that names the line of the first
+// mistake.
+Suite load_suite(const std::string& name);
+
+}  // namespace hone
