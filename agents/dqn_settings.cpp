@@ -10,13 +10,14 @@ using ReturnKind = ReturnModel::Kind;
 
 // Table 1 of Hessel et al. 2018, in steps rather than frames, but for the length of the warm-up.
 DqnSettings DqnSettings::rainbow() {
-  DqnSettings settings{.double_q = true,
-                       .epsilon = {0, 0},
-                       .target_update_interval = 8000,
- .optimizer = {.learning_rate = 6.25e-5, .max_grad_norm = 10, .adam_eps = 1.5e-4},
-                       .dueling = true,
-                       .noisy = WeightNoise::factorised,
-                       .distribution = {ReturnKind::categorical}};
+  DqnSettings settings{
+      .double_q = true,
+      .epsilon = {0, 0},
+      .target_update_interval = 8000,
+      .optimizer = {.learning_rate = 6.25e-5, .max_grad_norm = 10, .adam_eps = 1.5e-4},
+      .dueling = true,
+      .noisy = WeightNoise::factorised,
+      .distribution = {ReturnKind::categorical}};
   settings.replay.learning_starts = 1000;
   settings.replay.n_steps = 3;
   settings.replay.prioritized_replay = true;
@@ -114,7 +115,8 @@ void DqnSettings::validate() const {
                                  bootstrap.prior_scale != 0),
       "mask_probability and prior_scale do not combine with n_heads=1");
   optimizer.validate(usual_optimizer);
-  if (epsilon.initial == 0 && epsilon.final == 0 && noisy == WeightNoise::none && bootstrap.n_heads == 1) {
+  if (epsilon.initial == 0 && epsilon.final == 0 && noisy == WeightNoise::none &&
+      bootstrap.n_heads == 1) {
     warn("with noisy=none, one head and no exploration_initial_eps, nothing explores");
   }
 }

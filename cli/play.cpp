@@ -28,7 +28,8 @@ class PlayCommand final : public Command {
     allow_run_players(*env, id, {compute_.resolve(), policy_, opponent_.simulations});
     opponent_.check(*env, id, false);
     const std::string who = opponent_.who.empty() ? usual_rival : opponent_.who;
-    if ((policy_.best || policy_.at || compute_.places_networks()) && GameFactory::is_built_in(who)) {
+    if ((policy_.best || policy_.at || compute_.places_networks()) &&
+        GameFactory::is_built_in(who)) {
       throw InputError("--best, --at, --backend and --device need a run folder as the --opponent");
     }
     if (const GameFactory* game = as_game(*env)) {

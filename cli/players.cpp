@@ -5,14 +5,14 @@
 
 #include "core/config.hpp"
 #include "core/games/game_factory.hpp"
-#include "core/text.hpp"
 #include "core/hash.hpp"
+#include "core/text.hpp"
 
 namespace hone {
 namespace {
 
 GameFactory::LoadedRun load_run_player(const std::string& path, const GameSpec& spec,
-                                        const std::string& env_id, const RunPlayerOptions& options) {
+                                       const std::string& env_id, const RunPlayerOptions& options) {
   const RunFolder folder = RunFolder::existing(path);
   if (const std::string trained_on = read_run_config(folder.config()).env; trained_on != env_id) {
     throw InputError(
@@ -44,10 +44,12 @@ void allow_run_players(EnvFactory& env, std::string_view env_id, const RunPlayer
 }
 
 void refuse_training_options(const EnvFactory& env, const std::vector<Assignment>& changes) {
-  constexpr std::array for_training{"env.opponent", "env.pool_size", "env.pool_every", "env.random_moves", "env.opening_moves"};
+  constexpr std::array for_training{"env.opponent", "env.pool_size", "env.pool_every",
+                                    "env.random_moves", "env.opening_moves"};
   for (const Assignment& change : changes) {
     if (as_game(env) != nullptr && std::ranges::count(for_training, change.key) > 0) {
-      throw InputError(change.key + " is for training; here, use --opponent or env.eval_opening_moves");
+      throw InputError(change.key +
+                       " is for training; here, use --opponent or env.eval_opening_moves");
     }
   }
 }

@@ -62,7 +62,8 @@ class TrainCommand final : public Command {
 
   void refuse_initialisation_settings() const {
     for (const Assignment& change : parse_sets(sets_)) {
-      for (const char* name : {"ortho_init", "log_std_init", "head_init", "noisy_std", "initial_q"}) {
+      for (const char* name :
+           {"ortho_init", "log_std_init", "head_init", "noisy_std", "initial_q"}) {
         if (change.key == name) {
           throw InputError(change.key +
                            " does not combine with --init-from, which gives the weights");

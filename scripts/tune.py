@@ -146,7 +146,13 @@ def make_task(arguments: argparse.Namespace) -> Task:
     if both := set(space) & {*fixed, "seed"}:
         refuse(f"{min(both)} is fixed, and cannot be searched too")
     task = Task(
-        arguments.hone, arguments.agent, arguments.env, fixed, space, arguments.seeds, arguments.stages
+        arguments.hone,
+        arguments.agent,
+        arguments.env,
+        fixed,
+        space,
+        arguments.seeds,
+        arguments.stages,
     )
     first = {k: v[0] if isinstance(v, list) else v["low"] for k, v in space.items()}
     with tempfile.TemporaryDirectory() as folder:
@@ -211,7 +217,11 @@ def main() -> int:
     if not any(trial.state.name == "COMPLETE" for trial in study.trials):
         print("tune: no trial has finished", file=sys.stderr)
         return status or 1
-    best = {"agent": task.agent, "env": task.env} | task.fixed | study.best_trial.user_attrs["settings"]
+    best = (
+        {"agent": task.agent, "env": task.env}
+        | task.fixed
+        | study.best_trial.user_attrs["settings"]
+    )
     lines = [f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in best.items()]
     arguments.output.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
     print(f"Wrote {arguments.output}, which scored {study.best_value:.4g} on the tuning seeds")

@@ -44,9 +44,9 @@ void ReplaySettings::declare(Settings& settings) {
 
 ReplayShape ReplaySettings::shape() const {
   const ReplaySettings usual;
-  if (!prioritized_replay && (priorities.alpha != usual_alpha ||
-                              priorities.epsilon != usual.priorities.epsilon ||
-                              prioritized_replay_beta0 != usual.prioritized_replay_beta0)) {
+  if (!prioritized_replay &&
+      (priorities.alpha != usual_alpha || priorities.epsilon != usual.priorities.epsilon ||
+       prioritized_replay_beta0 != usual.prioritized_replay_beta0)) {
     throw InputError(
         "prioritized_replay_alpha, _beta0 and _eps combine only with prioritized_replay=true");
   }

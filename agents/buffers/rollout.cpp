@@ -175,7 +175,9 @@ void Rollout::read_next_obs(std::span<const int> rows, Tensor& target) const {
     } else if (frames) {
       frames->read(row, next);
     } else {
-      std::ranges::copy(row < size() ? row_of(elements(obs), row, width) : row_of(elements(last_obs), row - size(), width), next.begin());
+      std::ranges::copy(row < size() ? row_of(elements(obs), row, width)
+                                     : row_of(elements(last_obs), row - size(), width),
+                        next.begin());
     }
   }
 }

@@ -146,7 +146,8 @@ void RolloutCollector::close_episode(ActorCritic& model, int row, const VecStep&
     if (rollout_.frames) {
       rollout_.frames->read(row, stack.first(stack.size() - encoder_.frame_width()));
     }
-    encoder_.encode(row_of(result.final_obs, env, encoder_.space().size()), stack.last(encoder_.frame_width()));
+    encoder_.encode(row_of(result.final_obs, env, encoder_.space().size()),
+                    stack.last(encoder_.frame_width()));
   }
   if (shape_.intrinsic) {
     rollout_.final_obs[row].assign(stack.begin(), stack.end());

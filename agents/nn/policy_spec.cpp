@@ -100,8 +100,10 @@ bool is_consistent(const PolicySpec& spec, const ObservationEncoder& encoder,
            reads_observations(critic);
   };
   const bool has_actor_critic_memory = spec.critics.size() == 1 && spec.rule != ActionRule::greedy;
-  const bool stacks_in_search = spec.rule == ActionRule::search && encoder.settings().frame_stack > 1;
-  return has_fitting_heads(spec) && !stacks_in_search && spec.actor.actions == 0 && reads_observations(spec.actor) &&
+  const bool stacks_in_search =
+      spec.rule == ActionRule::search && encoder.settings().frame_stack > 1;
+  return has_fitting_heads(spec) && !stacks_in_search && spec.actor.actions == 0 &&
+         reads_observations(spec.actor) &&
          (spec.actor.state_size() == 0 || has_actor_critic_memory) &&
          (!spec.prior() || is_stored(*spec.prior(), file)) && spec.critics.size() <= most_critics &&
          std::ranges::all_of(spec.critics, critic_fits);

@@ -103,7 +103,8 @@ void SdeSettings::apply(NetworkSpec& actor, const Space& action, Spread spread) 
 
 void SdeSettings::validate(int round_steps, const std::string& subject) const {
   if (sde_sample_freq == 0 || sde_sample_freq > round_steps) {
-    throw InputError("sde_sample_freq must be -1, or from 1 to " + subject + ", as each round draws anew");
+    throw InputError("sde_sample_freq must be -1, or from 1 to " + subject +
+                     ", as each round draws anew");
   }
 }
 

@@ -134,10 +134,12 @@ void Search::find_from_proof() {
   finding_.value = tree_.value_of(root);
 }
 
-// Among equal visits the value decides, and among untried moves the prior. A proven draw comes before
-// a favourite that looks worse.
+// Among equal visits the value decides, and among untried moves the prior. A proven draw comes
+// before a favourite that looks worse.
 void Search::find_from_visits() {
-  const auto open_visits = [this](const Tree::Node& move) { return tree_.is_refuted(move) ? 0 : move.visits; };
+  const auto open_visits = [this](const Tree::Node& move) {
+    return tree_.is_refuted(move) ? 0 : move.visits;
+  };
   const Tree::Node favourite = std::ranges::max(tree_.moves(), {}, open_visits);
   const int draw_bonus = tree_.value_of(favourite) < 0 ? favourite.visits + 1 : 0;
   std::ranges::transform(tree_.moves(), finding_.policy.begin(), [&](const Tree::Node& move) {

@@ -28,9 +28,7 @@ Insight SearchPolicy::inspect(const Situation& situation) {
     return insight;
   }
   if (!search_) {
-    search_.emplace(
-        *situation.game,
-        SearchSettings{spec_.simulations, spec_.c_puct});
+    search_.emplace(*situation.game, SearchSettings{spec_.simulations, spec_.c_puct});
   }
   search_->start(*situation.game);
   runner_.run({&*search_, 1}, *evaluator_, stop);

@@ -39,7 +39,8 @@ class GameFactory : public EnvFactory {
   // Empty where the game has no solver.
   virtual SolverMaker solver() const { return {}; }
 
-  // `who` is "random", "mcts:N", "perfect" or a run folder, which is read only once. Throws InputError if it is none.
+  // `who` is "random", "mcts:N", "perfect" or a run folder, which is read only once. Throws
+  // InputError if it is none.
   std::unique_ptr<Player> player(const std::string& who) const;
   // Whether `who` is meant as one of the first three.
   static bool is_built_in(std::string_view who);

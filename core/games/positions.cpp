@@ -32,7 +32,8 @@ class PositionReader {
     position.score = parse_integer(rest);
     // No score counts more than one player's stones, so a larger number is more likely moves.
     const std::int64_t largest = std::ssize(start_.board().stones) / 2 + 1;
-    if (!rest.empty() && (!position.score || *position.score > largest || *position.score < -largest)) {
+    if (!rest.empty() &&
+        (!position.score || *position.score > largest || *position.score < -largest)) {
       file_.refuse(line, concat(quote(rest), " is not a score; write the moves with nothing ",
                                 "between them, and then at most one whole number"));
     }

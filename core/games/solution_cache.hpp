@@ -10,7 +10,8 @@ struct SolveOptions {
   std::filesystem::path cache;
   // 0 uses every core.
   int threads = 0;
-  // Called at the start and every few seconds, on any one thread at a time, with how many are left to solve.
+  // Called at the start and every few seconds, on any one thread at a time, with how many are left
+  // to solve.
   std::function<void(int left)> report = [](int /*left*/) {};
 };
 

@@ -30,7 +30,8 @@ const Space centred = Space::box({-2}, {2});
 const std::vector<Entrant> entrants{
     {"dqn", Space::discrete(3), small_dqn, 1000},
     {"ddqn", Space::discrete(3), small_dqn, 1000},
-    {"rainbow", Space::discrete(3), small_dqn + " learning_starts=100 n_atoms=13 v_min=-1 v_max=5", 1000},
+    {"rainbow", Space::discrete(3), small_dqn + " learning_starts=100 n_atoms=13 v_min=-1 v_max=5",
+     1000},
     {"qrdqn", Space::discrete(3), small_dqn + " n_quantiles=5", 1000},
     {"qtable", Space::discrete(3), "double_q=true exploration_fraction=0.8", 5000},
     {"a2c", Space::discrete(3), small_a2c, 6000},

@@ -30,15 +30,15 @@ Samples random_samples(const Space& action, int rows, Rng& rng) {
   return batch;
 }
 
-void compare_policy_gradients(const Space& action, const Objective& objective, int rows, bool spread_per_row) {
+void compare_policy_gradients(const Space& action, const Objective& objective, int rows,
+                              bool spread_per_row) {
   Rng rng(rows);
   const Samples batch = random_samples(action, rows, rng);
   const Tensor spreads = normal_matrix(rows, action.size(), rng, 0.3);
   const Tensor spread = spread_per_row ? spreads : spreads[0];
   const Predictions predictions{
       normal_matrix(rows, action.is_choice() ? action.options() : action.size(), rng),
-      action.is_choice() ? Tensor() : spread,
-      normal_matrix(rows, 1, rng)};
+      action.is_choice() ? Tensor() : spread, normal_matrix(rows, 1, rng)};
   PolicyGradient by_hand(action, engine_of(Backend::fused));
   PolicyGradient by_autograd(action, engine_of(Backend::torch));
   const PolicyGradientLoss& ours = by_hand(predictions, batch, objective);

@@ -14,22 +14,47 @@ struct Family {
   std::vector<std::string> options;
 };
 
-const std::vector<std::string> observation_options{
-    "frame_stack=3", "layer_norm=true", "norm_obs=true", "embedding_size=3",
-    "conv_channels=[2] conv_kernels=[2]", "residual_blocks=1 residual_channels=2"};
-const std::string brief_replay = "net_arch=[6] batch_size=4 learning_starts=10 buffer_size=24 n_envs=2 train_freq=2 ";
+const std::vector<std::string> observation_options{"frame_stack=3",
+                                                   "layer_norm=true",
+                                                   "norm_obs=true",
+                                                   "embedding_size=3",
+                                                   "conv_channels=[2] conv_kernels=[2]",
+                                                   "residual_blocks=1 residual_channels=2"};
+const std::string brief_replay =
+    "net_arch=[6] batch_size=4 learning_starts=10 buffer_size=24 n_envs=2 train_freq=2 ";
 const std::vector<Family> families{
-    {"dqn", Space::discrete(3), brief_replay + "target_update_interval=8 exploration_final_eps=0.2",
-     {"double_q=true", "prioritized_replay=true", "n_steps=3", "dueling=true", "noisy=factorised", "noisy=independent",
-      "n_heads=3 prior_scale=1", "distribution=categorical n_atoms=5", "distribution=quantile n_quantiles=4"}},
-    {"ppo", Space::discrete(3), "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
-     {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3", "rnd=true rnd_features=4", "use_sde=true", "norm_reward=true"}},
-    {"ppo", Space::box({-1, 0}, {1, 3}), "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
-     {"recurrent=lstm recurrent_size=3", "rnd=true rnd_features=4", "use_sde=true sde_sample_freq=4"}},
-    {"a2c", Space::multi_discrete({3, 2}), "net_arch=[6] n_envs=2", {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3"}},
-    {"a3c", Space::box({-1}, {1}), "net_arch=[6] n_workers=1 round_steps=10", {"recurrent=gru recurrent_size=3", "use_sde=true"}},
-    {"td3", Space::box({2}, {6}), brief_replay, {"prioritized_replay=true", "n_steps=3", "norm_return=true"}},
-    {"sac", Space::box({2, 0}, {6, 1}), brief_replay, {"prioritized_replay=true", "n_steps=3", "use_sde=true"}}};
+    {"dqn",
+     Space::discrete(3),
+     brief_replay + "target_update_interval=8 exploration_final_eps=0.2",
+     {"double_q=true", "prioritized_replay=true", "n_steps=3", "dueling=true", "noisy=factorised",
+      "noisy=independent", "n_heads=3 prior_scale=1", "distribution=categorical n_atoms=5",
+      "distribution=quantile n_quantiles=4"}},
+    {"ppo",
+     Space::discrete(3),
+     "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
+     {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3",
+      "rnd=true rnd_features=4", "use_sde=true", "norm_reward=true"}},
+    {"ppo",
+     Space::box({-1, 0}, {1, 3}),
+     "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
+     {"recurrent=lstm recurrent_size=3", "rnd=true rnd_features=4",
+      "use_sde=true sde_sample_freq=4"}},
+    {"a2c",
+     Space::multi_discrete({3, 2}),
+     "net_arch=[6] n_envs=2",
+     {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3"}},
+    {"a3c",
+     Space::box({-1}, {1}),
+     "net_arch=[6] n_workers=1 round_steps=10",
+     {"recurrent=gru recurrent_size=3", "use_sde=true"}},
+    {"td3",
+     Space::box({2}, {6}),
+     brief_replay,
+     {"prioritized_replay=true", "n_steps=3", "norm_return=true"}},
+    {"sac",
+     Space::box({2, 0}, {6, 1}),
+     brief_replay,
+     {"prioritized_replay=true", "n_steps=3", "use_sde=true"}}};
 
 bool mentions(const std::string& text, const char* word) {
   return text.find(word) != std::string::npos;
@@ -41,7 +66,8 @@ Script task_for(const std::string& options, const Space& action) {
   if (mentions(options, "embedding")) {
     observation = Space::multi_discrete({4, 2});
   } else if (mentions(options, "conv") || mentions(options, "residual")) {
-    observation = mentions(options, "norm_obs") ? Space::uniform_box(0, 9, {2, 3, 3}) : Space::bytes({2, 3, 3});
+    observation = mentions(options, "norm_obs") ? Space::uniform_box(0, 9, {2, 3, 3})
+                                                : Space::bytes({2, 3, 3});
   }
   const auto show = [observation](Moment& now) { observation.sample(now.rng, now.obs); };
   return {{observation, action, 5, {}, action.is_choice()},
@@ -108,35 +134,55 @@ TEST_P(EveryFamily, EachPairOfOptionsTrainsResumesAndLoadsOrIsRefusedByName) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryFamily, testing::Range<std::size_t>(0, families.size()),
-                         [](const auto& test) { return concat(families[test.param].agent, test.param); });
+                         [](const auto& test) {
+                           return concat(families[test.param].agent, test.param);
+                         });
 
 TEST(Options, OnesThatWouldDoNothingAreRefusedByName) {
   const Scripted env(task_for("", Space::discrete(3)));
-  for (const auto& [agent, setting] : std::vector<std::pair<std::string, std::string>>{
-           {"dqn", "n_atoms=3"}, {"rainbow", "kappa=2"}, {"qrdqn", "loss=squared"}, {"dqn", "noisy_std=1"},
-           {"dqn", "prior_scale=1"}, {"dqn", "prioritized_replay_alpha=1"}, {"rainbow", "v_min=11"},
-           {"dqn", "conv_kernels=[3]"}, {"dqn", "residual_channels=3"}, {"dqn", "embedding_size=3"},
-           {"ppo", "rnd_coef=3"}, {"ppo", "recurrent_size=3"}, {"ppo", "sequence_length=4"}, {"a2c", "sde_sample_freq=4"}}) {
-    EXPECT_THAT([&] { Learner(agent, env, setting); }, fails_with(std::string(split(setting, '=')[0])));
+  for (const auto& [agent, setting] :
+       std::vector<std::pair<std::string, std::string>>{{"dqn", "n_atoms=3"},
+                                                        {"rainbow", "kappa=2"},
+                                                        {"qrdqn", "loss=squared"},
+                                                        {"dqn", "noisy_std=1"},
+                                                        {"dqn", "prior_scale=1"},
+                                                        {"dqn", "prioritized_replay_alpha=1"},
+                                                        {"rainbow", "v_min=11"},
+                                                        {"dqn", "conv_kernels=[3]"},
+                                                        {"dqn", "residual_channels=3"},
+                                                        {"dqn", "embedding_size=3"},
+                                                        {"ppo", "rnd_coef=3"},
+                                                        {"ppo", "recurrent_size=3"},
+                                                        {"ppo", "sequence_length=4"},
+                                                        {"a2c", "sde_sample_freq=4"}}) {
+    EXPECT_THAT([&] { Learner(agent, env, setting); },
+                fails_with(std::string(split(setting, '=')[0])));
   }
-  EXPECT_THAT([&] { Learner("ppo", env, "recurrent=gru sequence_length=7"); }, fails_with("divides n_steps"));
-  EXPECT_THAT([&] { Learner("ppo", env, "layer_norm=true", {Backend::fused}); }, fails_with("layer_norm does not combine"));
+  EXPECT_THAT([&] { Learner("ppo", env, "recurrent=gru sequence_length=7"); },
+              fails_with("divides n_steps"));
+  EXPECT_THAT([&] { Learner("ppo", env, "layer_norm=true", {Backend::fused}); },
+              fails_with("layer_norm does not combine"));
 }
 
 // Shows a sign once, and pays for naming it a step later.
 TEST(FrameStacks, LetEveryKindOfAgentRecallTheLastObservation) {
   for (const auto& [agent, settings] : std::vector<std::pair<std::string, std::string>>{
-           {"qtable", ""}, {"dqn", "net_arch=[8] learning_rate=0.01 target_update_interval=50"},
-           {"a2c", "net_arch=[8] learning_rate=0.01"}, {"td3", "net_arch=[16] batch_size=32 action_noise=normal noise_std=0.5"}}) {
+           {"qtable", ""},
+           {"dqn", "net_arch=[8] learning_rate=0.01 target_update_interval=50"},
+           {"a2c", "net_arch=[8] learning_rate=0.01"},
+           {"td3", "net_arch=[16] batch_size=32 action_noise=normal noise_std=0.5"}}) {
     const auto sign_of = [](const Moment& now) { return Rng(now.rng).below(2); };
-    const Scripted env({{Space::discrete(3), agent == "td3" ? Space::box({0}, {1}) : Space::discrete(2)},
-                        [&](Moment& now, Action action) {
-                          now.obs[0] = 2;
-                          const double miss = std::abs(action[0] - static_cast<float>(sign_of(now)));
-                          return StepResult{now.step == 2 ? 1 - miss : 0, now.step == 2};
-                        },
-                        [&](Moment& now) { now.obs[0] = static_cast<float>(sign_of(now)); }});
-    const auto make = [&](int stack) { return Learner(agent, env, concat(settings, " frame_stack=", stack)); };
+    const Scripted env(
+        {{Space::discrete(3), agent == "td3" ? Space::box({0}, {1}) : Space::discrete(2)},
+         [&](Moment& now, Action action) {
+           now.obs[0] = 2;
+           const double miss = std::abs(action[0] - static_cast<float>(sign_of(now)));
+           return StepResult{now.step == 2 ? 1 - miss : 0, now.step == 2};
+         },
+         [&](Moment& now) { now.obs[0] = static_cast<float>(sign_of(now)); }});
+    const auto make = [&](int stack) {
+      return Learner(agent, env, concat(settings, " frame_stack=", stack));
+    };
     EXPECT_LT(evaluate(*make(1).train(3000).agent->policy(), env, {}).mean(), 0.65) << agent;
     EXPECT_GT(evaluate(*make(2).train(3000).agent->policy(), env, {}).mean(), 0.9) << agent;
     EXPECT_TRUE(resumes_exactly([&] { return make(3); }, 500, 0.5)) << agent;
@@ -145,13 +191,18 @@ TEST(FrameStacks, LetEveryKindOfAgentRecallTheLastObservation) {
 
 double score_of(const std::string& agent, const std::string& env, const std::string& changes = "") {
   Preset preset(agent, env, changes);
-  return evaluate(*preset.learner(1).train(preset.steps).agent->policy(), *preset.env, {.episodes = 400}).mean();
+  return evaluate(*preset.learner(1).train(preset.steps).agent->policy(), *preset.env,
+                  {.episodes = 400})
+      .mean();
 }
 
 // scripts/benchmark repeats these over seeds.
 TEST(Ideas, BootstrappedHeadsFindTheTreasure) {
   EXPECT_GT(score_of("dqn", "DeepSea", "env.size=16"), 0.9);
-  EXPECT_LT(score_of("dqn", "DeepSea", "env.size=16 n_heads=1 mask_probability=0.5 prior_scale=0 exploration_initial_eps=1 exploration_final_eps=0.05"), 0.1);
+  EXPECT_LT(score_of("dqn", "DeepSea",
+                     "env.size=16 n_heads=1 mask_probability=0.5 prior_scale=0 "
+                     "exploration_initial_eps=1 exploration_final_eps=0.05"),
+            0.1);
 }
 
 TEST(Ideas, DistillationFindsTheTreasure) {
@@ -176,7 +227,9 @@ TEST(Ideas, CategoriesAndQuantilesRecoverTheReturnsOfABet) {
     const auto mass_near = [&](double value) {
       double mass = 0;
       for (const Insight::Outcome& outcome : insight.outcomes) {
-        mass += std::abs(outcome.value - value * insight.gamma * insight.gamma) < 0.3 ? outcome.probability : 0;
+        mass += std::abs(outcome.value - value * insight.gamma * insight.gamma) < 0.3
+                    ? outcome.probability
+                    : 0;
       }
       return mass;
     };

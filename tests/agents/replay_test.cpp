@@ -34,7 +34,8 @@ struct Filled {
       entry.push_back(elements(batch.rewards)[row]);
       const float discount = elements(batch.discounts)[row];
       if (discount > 0) {
-        std::ranges::copy(values_of(batch.next_obs[row].mul(unit).round()), std::back_inserter(entry));
+        std::ranges::copy(values_of(batch.next_obs[row].mul(unit).round()),
+                          std::back_inserter(entry));
       }
       entry.push_back(discount);
       seen.insert(entry);
@@ -66,13 +67,17 @@ Script climbing(int time_limit, int last_step = 0) {
 TEST(NStepReturns, StopAtAnEndingAlsoAcrossTheWrap) {
   for (const int steps : {4, 6, 8, 10, 12}) {
     const ReplayShape shape{.capacity = 4, .n_steps = 3, .gamma = 0.5};
-    EXPECT_EQ(Filled(climbing(2), shape).step(steps).transitions(), (Transitions{{1, 2, 3, 0.25}, {2, 2, 3, 0.5}}));
-    EXPECT_EQ(Filled(climbing(0, 2), shape).step(steps).transitions(), (Transitions{{1, 2, 0}, {2, 2, 0}}));
+    EXPECT_EQ(Filled(climbing(2), shape).step(steps).transitions(),
+              (Transitions{{1, 2, 3, 0.25}, {2, 2, 3, 0.5}}));
+    EXPECT_EQ(Filled(climbing(0, 2), shape).step(steps).transitions(),
+              (Transitions{{1, 2, 0}, {2, 2, 0}}));
   }
 }
 
 TEST(NStepReturns, TheNewestTransitionsAreAsLongAsTheyCanBe) {
-  EXPECT_EQ(Filled(climbing(0), {.capacity = 8, .envs = 2, .n_steps = 3, .gamma = 0.5}).step(6).transitions(),
+  EXPECT_EQ(Filled(climbing(0), {.capacity = 8, .envs = 2, .n_steps = 3, .gamma = 0.5})
+                .step(6)
+                .transitions(),
             (Transitions{{3, 6.25, 6, 0.125}, {4, 8, 7, 0.125}, {5, 8, 7, 0.25}, {6, 6, 7, 0.5}}));
 }
 
@@ -83,12 +88,14 @@ TEST(StackedReplay, FramesComeFromTheirOwnEpisodeAndTheOldestKeepsItsPast) {
     const float unit = bytes ? 255 : 1;
     Filled filled(script, {.capacity = 3, .gamma = 1}, 3);
     EXPECT_EQ(filled.step(9).transitions(unit),
-              (Transitions{{1, 2, 3, 3, 2, 3, 4, 1}, {2, 3, 4, 4, 3, 4, 5, 1}, {0, 0, 1, 1, 0, 1, 2, 1}}));
+              (Transitions{
+                  {1, 2, 3, 3, 2, 3, 4, 1}, {2, 3, 4, 4, 3, 4, 5, 1}, {0, 0, 1, 1, 0, 1, 2, 1}}));
     const Tensor now = host_matrix(1, 3);
     filled.buffer.read_current(filled.encoder, elements(now));
     EXPECT_THAT(values_of(now.mul(unit).round()), ElementsAre(0, 1, 2));
-    EXPECT_EQ(Filled(script, {.capacity = 2, .n_steps = 2, .gamma = 1}, 3).step(4).transitions(unit),
-              (Transitions{{1, 2, 3, 7, 3, 4, 5, 1}, {2, 3, 4, 4, 3, 4, 5, 1}}));
+    EXPECT_EQ(
+        Filled(script, {.capacity = 2, .n_steps = 2, .gamma = 1}, 3).step(4).transitions(unit),
+        (Transitions{{1, 2, 3, 7, 3, 4, 5, 1}, {2, 3, 4, 4, 3, 4, 5, 1}}));
   }
 }
 
@@ -126,7 +133,8 @@ TEST(SumTrees, AgreeWithARunningSumAtAnySize) {
     std::vector<float> values(size);
     for (int round = 0; round < 50; ++round) {
       const std::vector slots{rng.below(size), rng.below(size), rng.below(size)};
-      const std::vector fresh{0.0F, static_cast<float>(rng.below(9)), static_cast<float>(1 + rng.below(9))};
+      const std::vector fresh{0.0F, static_cast<float>(rng.below(9)),
+                              static_cast<float>(1 + rng.below(9))};
       tree.set(slots, fresh);
       std::vector<float> masses;
       std::vector<int> expected;
@@ -151,7 +159,8 @@ TEST(SumTrees, AgreeWithARunningSumAtAnySize) {
 TEST(BootstrapMasks, AreIndependentCoinsForEachHead) {
   std::array<int, 4> counts{};
   for (int transition = 0; transition < 40'000; ++transition) {
-    ++counts.at((is_in_bootstrap(1, transition, 0, 0.25) ? 2 : 0) + (is_in_bootstrap(1, transition, 1, 0.25) ? 1 : 0));
+    ++counts.at((is_in_bootstrap(1, transition, 0, 0.25) ? 2 : 0) +
+                (is_in_bootstrap(1, transition, 1, 0.25) ? 1 : 0));
   }
   EXPECT_THAT(counts, Pointwise(DoubleNear(300), {22'500, 7500, 7500, 2500}));
 }

@@ -20,7 +20,16 @@ def row(agent="ppo", env="cartpole", settings=None, **more):
 
 def test_lists_expand_and_each_run_is_the_one_that_train_makes(hone):
     grid = {"learning_rate": [0.001, 0.01], "net_arch": [8, 8], "env": {"max_episode_steps": 50}}
-    write_suite(hone, row(["ppo", "a2c"], settings=grid), row(env="acrobot", label="x|y/..", seeds=1, settings={"net_arch": [[4], []]}))
+    write_suite(
+        hone,
+        row(["ppo", "a2c"], settings=grid),
+        row(
+            env="acrobot",
+            label="x|y/..",
+            seeds=1,
+            settings={"net_arch": [[4], []], "env.max_episode_steps": 9},
+        ),
+    )
     rows = hone.json("bench mine.json")["rows"]
     assert [r["label"] for r in rows] == [
         *(f"{agent} learning_rate={rate}" for agent in ("ppo", "a2c") for rate in (0.001, 0.01)),
@@ -39,7 +48,9 @@ def test_lists_expand_and_each_run_is_the_one_that_train_makes(hone):
         assert f"]({picture})" in report
         assert (out / picture).read_bytes().startswith(b"\x89PNG")
     assert json.loads((out / "report.json").read_text())["rows"] == rows
-    assert len(hone.json("bench mine.json --only a2c/cartpole --first-seed 7 --seeds 1")["rows"]) == 2
+    assert (
+        len(hone.json("bench mine.json --only a2c/cartpole --first-seed 7 --seeds 1")["rows"]) == 2
+    )
 
 
 def test_the_score_and_its_interval_are_scipys(hone, package):
@@ -52,7 +63,9 @@ def test_the_score_and_its_interval_are_scipys(hone, package):
         return stats.trim_mean(sample, 0.25, axis)
 
     assert result["score"] == pytest.approx(iqm(scores))
-    low, high = stats.bootstrap([scores], iqm, method="percentile", n_resamples=50_000, rng=0).confidence_interval
+    low, high = stats.bootstrap(
+        [scores], iqm, method="percentile", n_resamples=50_000, rng=0
+    ).confidence_interval
     assert (result["low"], result["high"]) == pytest.approx((low, high), abs=0.05 * (high - low))
 
 
@@ -134,7 +147,16 @@ def test_tuning_resumes_and_writes_a_config(hone, package):
     package("optuna")
 
     def tune(*flags):
-        command = [sys.executable, TUNE, "ppo", "cartpole", "--hone", hone.binary, "-o", "best.json"]
+        command = [
+            sys.executable,
+            TUNE,
+            "ppo",
+            "cartpole",
+            "--hone",
+            hone.binary,
+            "-o",
+            "best.json",
+        ]
         command += ["--space", "space.json", "--set", "steps=3000", "--seeds", "1", *flags]
         return subprocess.run(command, cwd=hone.folder, capture_output=True, text=True)
 

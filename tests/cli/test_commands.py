@@ -147,7 +147,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(hone, run):
         "train ppo cartpole --pace 5": "--pace needs --watch",
         "train ppo cartpole --watch": "window",
         "train dqn pendulum": "dqn on Pendulum-v1: this agent needs discrete actions",
-        "train dqn cartpole --set buffer_size=1e13": "would take 280000.0 GB",
+        "train dqn cartpole --set buffer_size=1e13": "would take 280320.0 GB",
         "train dqn cartpole --init-from run": "another kind of network",
         "train ppo cartpole --init-from run --set ortho_init=false": "does not combine",
         "resume run --steps 10": "past a budget of 10",

@@ -2,9 +2,9 @@
 #include <hone/core/scene.hpp>
 #include <hone/envs/envs.hpp>
 
+#include "core/games/game_factory.hpp"
 #include "core/playthrough.hpp"
 #include "tests/support/helpers.hpp"
-#include "core/games/game_factory.hpp"
 
 namespace hone::test {
 namespace {

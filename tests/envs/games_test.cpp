@@ -65,7 +65,8 @@ TEST_P(EveryGame, RandomPlayoutsKeepTheContract) {
         ASSERT_THAT(legal, ElementsAre(move));
         ASSERT_EQ(game->board().stones, before.stones);
       } else {
-        ASSERT_EQ(std::pair(before.stones[cell], game->board().stones[cell]), std::pair(Board::none, seat));
+        ASSERT_EQ(std::pair(before.stones[cell], game->board().stones[cell]),
+                  std::pair(Board::none, seat));
         ASSERT_EQ(move_at(before, center_of(before, cell)), move);
       }
     }
@@ -97,7 +98,8 @@ TEST_P(EveryGame, AMirroredGameIsTheSameGame) {
 }
 
 TEST_P(EveryGame, PlainSearchBeatsRandomMoves) {
-  const Tally tally(play_match(*arena_.factory().player("mcts:100"), "random", arena_.factory(), {.episodes = 20}));
+  const Tally tally(play_match(*arena_.factory().player("mcts:100"), "random", arena_.factory(),
+                               {.episodes = 20}));
   EXPECT_GE(tally.score(), 0.85);
 }
 
@@ -127,8 +129,11 @@ TEST_P(EveryGame, AsAnEnvironmentItSeatsTheAgentOnBothSidesAndPaysItsWins) {
 
 INSTANTIATE_TEST_SUITE_P(, EveryGame,
                          testing::Values(std::pair("TicTacToe", ""), std::pair("ConnectFour", ""),
-                                         std::pair("Othello", ""), std::pair("Othello", "env.size=6")),
-                         [](const auto& test) { return identifier(test.param.first + test.param.second); });
+                                         std::pair("Othello", ""),
+                                         std::pair("Othello", "env.size=6")),
+                         [](const auto& test) {
+                           return identifier(test.param.first + test.param.second);
+                         });
 
 TEST(GameCounts, TicTacToeHasItsPositionsAndGames) {
   const Arena arena("TicTacToe");
@@ -154,7 +159,8 @@ TEST(GameCounts, TicTacToeHasItsPositionsAndGames) {
 TEST(GameCounts, ConnectFourHasItsPositionsAtEachPly) {
   std::vector<ConnectFour> level(1);
   std::array<int, Grid::columns> moves{};
-  for (const std::size_t expected : {7, 49, 238, 1120, 4263, 16'422, 54'859, 184'275, 558'186, 1'662'623}) {
+  for (const std::size_t expected :
+       {7, 49, 238, 1120, 4263, 16'422, 54'859, 184'275, 558'186, 1'662'623}) {
     std::unordered_map<Bits, ConnectFour> next;
     next.reserve(expected);
     for (const ConnectFour& game : level) {
@@ -234,7 +240,8 @@ TEST(Opponents, PerfectNeverLosesAndVariesItsGames) {
 
 TEST(Opponents, AnUnknownOneIsRefused) {
   const Arena arena("ConnectFour");
-  EXPECT_THAT([&] { arena.factory().player("minimax"); }, fails_with("random, mcts:N, perfect or a run"));
+  EXPECT_THAT([&] { arena.factory().player("minimax"); },
+              fails_with("random, mcts:N, perfect or a run"));
   EXPECT_THAT([&] { arena.factory().player("mcts:0"); }, fails_with("mcts:N takes from 1"));
   EXPECT_THAT([&] { arena.factory().player("perfect"); }, fails_with("too large"));
 }
@@ -243,7 +250,8 @@ TEST(Opponents, AnUnknownOneIsRefused) {
 TEST(Matches, EloAndItsIntervalFollowFromTheScore) {
   Evaluation match{std::vector<EvalEpisode>(100, {{1}})};
   const Tally perfect(match);
-  EXPECT_EQ(std::pair(perfect.elo(), perfect.elo_interval().high), (std::pair<double, double>(INFINITY, INFINITY)));
+  EXPECT_EQ(std::pair(perfect.elo(), perfect.elo_interval().high),
+            (std::pair<double, double>(INFINITY, INFINITY)));
   EXPECT_NEAR(perfect.elo_interval().low, 566.2, 0.1);
   std::fill_n(match.episodes.begin(), 30, EvalEpisode{{0}});
   std::fill_n(match.episodes.begin(), 20, EvalEpisode{{-1}});
@@ -264,7 +272,10 @@ class PositionFiles : public testing::Test {
 };
 
 TEST_F(PositionFiles, ReadAlikeHoweverTheyWereSaved) {
-  for (const std::string_view text : {"445 -3\n12\n", "\xef\xbb\xbf" "445 -3\r\n\r\n  12 \r\n\r\n", "445,-3\n12,", "445\t-3\n12"}) {
+  for (const std::string_view text : {"445 -3\n12\n",
+                                      "\xef\xbb\xbf"
+                                      "445 -3\r\n\r\n  12 \r\n\r\n",
+                                      "445,-3\n12,", "445\t-3\n12"}) {
     const PositionFile file = read(text);
     ASSERT_EQ(file.positions.size(), 2);
     EXPECT_THAT(file.positions[0].moves, ElementsAre(3, 3, 4));

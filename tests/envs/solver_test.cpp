@@ -53,7 +53,8 @@ TEST_P(SolvedPositions, GetTheirExactScores) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(, SolvedPositions, testing::Values("Test_L3_R1", "Test_L2_R2", "Test_L1_R2"),
+INSTANTIATE_TEST_SUITE_P(, SolvedPositions,
+                         testing::Values("Test_L3_R1", "Test_L2_R2", "Test_L1_R2"),
                          [](const auto& test) { return test.param; });
 
 TEST(SolutionCache, AnswersOnceAndSurvivesDamage) {
@@ -62,7 +63,12 @@ TEST(SolutionCache, AnswersOnceAndSurvivesDamage) {
   int solvers_made = 0;
   const auto solved = [&](std::string_view text) {
     PositionFile file = read_positions(folder.write("positions", text), *arena.after(""));
-    solve_positions(file, [&] { ++solvers_made; return arena.factory().solver()(); }, {folder / "cache", 1});
+    solve_positions(file,
+                    [&] {
+                      ++solvers_made;
+                      return arena.factory().solver()();
+                    },
+                    {folder / "cache", 1});
     return file;
   };
   // Against a corner only the centre draws. After the third line X has two threats.
@@ -78,7 +84,8 @@ TEST(SolutionCache, AnswersOnceAndSurvivesDamage) {
     EXPECT_DOUBLE_EQ(random_accuracy(file).not_lost.value_or(0), (1.0 / 8 + 0.5) / 2);
     EXPECT_EQ(accuracy_of(*arena.factory().player("perfect"), file, 0, 1).all, 1);
   }
-  EXPECT_THAT([&] { solved("b2\na1 4\n"); }, fails_with("line 2: the score is 4, but the player to move draws"));
+  EXPECT_THAT([&] { solved("b2\na1 4\n"); },
+              fails_with("line 2: the score is 4, but the player to move draws"));
 }
 
 }  // namespace

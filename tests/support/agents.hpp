@@ -3,9 +3,9 @@
 #include <hone/agents/agents.hpp>
 #include <hone/envs/envs.hpp>
 
+#include "core/run.hpp"
 #include "tests/support/envs.hpp"
 #include "tests/support/helpers.hpp"
-#include "core/run.hpp"
 
 namespace hone::test {
 
@@ -63,7 +63,9 @@ struct Preset {
       : agent(find_agent(agent_name).factory()), env(find_env(env_name).factory()) {
     Settings settings;
     declare(settings);
-    settings.apply(parse_config(find_preset(find_agent(agent_name), find_env(env_name).id), "preset").assignments);
+    settings.apply(
+        parse_config(find_preset(find_agent(agent_name), find_env(env_name).id), "preset")
+            .assignments);
     configure(*this, changes);
     steps = run.steps;
   }
@@ -82,7 +84,8 @@ struct Preset {
 };
 
 // Whether learners from `make` end alike with and without a pause after that share of the budget.
-inline testing::AssertionResult resumes_exactly(const std::function<Learner()>& make, std::int64_t budget, double share) {
+inline testing::AssertionResult resumes_exactly(const std::function<Learner()>& make,
+                                                std::int64_t budget, double share) {
   Learner paused = make();
   paused.train(budget, static_cast<std::int64_t>(share * static_cast<double>(budget)));
   const TemporaryFolder folder;
@@ -95,7 +98,8 @@ inline testing::AssertionResult resumes_exactly(const std::function<Learner()>& 
   if (resumed.train(budget).progress.updates == paused.progress.updates) {
     return testing::AssertionFailure() << "nothing was learned after the pause";
   }
-  return resumed.policy_bytes() == make().train(budget).policy_bytes() ? testing::AssertionSuccess()
+  return resumed.policy_bytes() == make().train(budget).policy_bytes()
+             ? testing::AssertionSuccess()
              : testing::AssertionFailure() << "the policies differ";
 }
 

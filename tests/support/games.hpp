@@ -9,7 +9,8 @@ namespace hone::test {
 
 // A built-in game with its options.
 struct Arena {
-  explicit Arena(std::string_view id, std::string_view settings = "") : env(find_env(id).factory()) {
+  explicit Arena(std::string_view id, std::string_view settings = "")
+      : env(find_env(id).factory()) {
     configure(*env, settings);
   }
 

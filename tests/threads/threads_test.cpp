@@ -48,12 +48,15 @@ TEST(Threads, TheirNumberChangesNoBitOfTrainingOrEvaluation) {
 
 TEST(Threads, TheirNumberChangesNoBitOfSelfPlay) {
   for (const auto& [agent, game, settings] :
-       {std::tuple("alphazero", "", "n_envs=20 search_batch=6 simulations=6 learning_starts=0 batch_size=8 eval_simulations=4"),
+       {std::tuple("alphazero", "",
+                   "n_envs=20 search_batch=6 simulations=6 learning_starts=0 batch_size=8 "
+                   "eval_simulations=4"),
         {"ppo", "env.pool_size=2 env.pool_every=100", "n_envs=16 n_steps=8 n_epochs=1"}}) {
     const Arena arena("ConnectFour", game);
     const auto result = [&](int threads) {
       Learner learner(agent, *arena.env, settings, {.threads = threads});
-      const Evaluation match = evaluate(*learner.train(900).agent->policy(), *arena.env, {.episodes = 6, .threads = threads});
+      const Evaluation match = evaluate(*learner.train(900).agent->policy(), *arena.env,
+                                        {.episodes = 6, .threads = threads});
       return std::pair(learner.policy_bytes(), match.mean_length());
     };
     EXPECT_EQ(result(3), result(1)) << agent;
@@ -118,7 +121,8 @@ TEST_P(A3cWorkers, LongRolloutsStillLeaveWorkForEach) {
 
 TEST_P(A3cWorkers, ShareAPoolOfOpponents) {
   const Arena arena("TicTacToe", "env.pool_size=2 env.pool_every=300");
-  Learner learner("a3c", *arena.env, "n_workers=3 net_arch=[8] round_steps=300 frame_stack=2", {GetParam()});
+  Learner learner("a3c", *arena.env, "n_workers=3 net_arch=[8] round_steps=300 frame_stack=2",
+                  {GetParam()});
   EXPECT_EQ(learner.train(1500).progress.updates, 300);
 }
 

@@ -22,7 +22,8 @@ struct Brooder final : Player {
 
 struct Sitting {
   Sitting(const Arena& arena, std::unique_ptr<Player> first, std::unique_ptr<Player> second)
-      : stage(*arena.after(""), "title", {{{"one", std::move(first)}, {"other", std::move(second)}}}, 0),
+      : stage(*arena.after(""), "title",
+              {{{"one", std::move(first)}, {"other", std::move(second)}}}, 0),
         viewer(window, stage) {}
 
   // The moves after a frame.
@@ -56,7 +57,9 @@ TEST(BoardViewer, AClickMovesAndTheOpponentShowsItsMindAndAnswers) {
   EXPECT_EQ(sitting.click(0), 1);
   sitting.wait_for_moves(2);
   EXPECT_THAT(sitting.stage.moves(), ElementsAre(0, 4));
-  EXPECT_THAT(sitting.window.text, AllOf(HasSubstr("Your move"), HasSubstr("Chance to win (draw: ½)|50%"), HasSubstr("b2|100%")));
+  EXPECT_THAT(sitting.window.text,
+              AllOf(HasSubstr("Your move"), HasSubstr("Chance to win (draw: ½)|50%"),
+                    HasSubstr("b2|100%")));
   EXPECT_EQ(sitting.click(4), 2);
   EXPECT_EQ(sitting.frame({{"U"}}), 0);
   sitting.frame({{"C"}});

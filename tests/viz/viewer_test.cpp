@@ -5,10 +5,10 @@
 #include "core/shapes.hpp"
 #include "tests/support/envs.hpp"
 #include "tests/support/helpers.hpp"
+#include "tests/support/windows.hpp"
 #include "viz/paint/painter.hpp"
 #include "viz/paint/quantize.hpp"
 #include "viz/stage/dashboard.hpp"
-#include "tests/support/windows.hpp"
 
 namespace hone::test {
 namespace {
