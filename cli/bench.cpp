@@ -33,7 +33,10 @@ class BenchCommand final : public Command {
       std::cerr << "Saved. The same command goes on from here.\n";
       return 128 + signal;
     }
-    return report(suite, results_of(suite, jobs), folder);
+    // A report on some of the rows must not pass for, or replace, that on all.
+    const std::filesystem::path report_folder = only_.empty() ? folder : folder / "only";
+    std::filesystem::create_directory(report_folder);
+    return report(suite, results_of(suite, jobs), report_folder);
   }
 
  private:

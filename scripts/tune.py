@@ -8,6 +8,7 @@ median of earlier trials. The study is kept beside the output, so the same comma
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -45,10 +46,11 @@ class HoneError(Exception):
 
 def ask(hone: Path, *arguments: str) -> Any:
     done = subprocess.run([hone, *arguments, "--json"], capture_output=True, text=True, check=False)
-    if done.returncode > 128 or done.returncode < 0:
+    if done.returncode in (128 + signal.SIGINT, -signal.SIGINT):
         raise KeyboardInterrupt
     if done.returncode != 0:
-        raise HoneError(done.stderr.strip().splitlines()[-1].removeprefix("hone: "))
+        lines = [f"hone ended with status {done.returncode}", *done.stderr.splitlines()]
+        raise HoneError(lines[-1 if done.returncode > 0 else 0].removeprefix("hone: "))
     return json.loads(done.stdout)
 
 
@@ -81,8 +83,7 @@ def suggest(trial: Any, name: str, domain: Any) -> Any:
         return json.loads(trial.suggest_categorical(name, [json.dumps(item) for item in domain]))
     whole = isinstance(domain["low"], int) and isinstance(domain["high"], int)
     draw = trial.suggest_int if whole else trial.suggest_float
-    value = draw(name, domain["low"], domain["high"], log=domain.get("log", False))
-    return value if whole else float(f"{value:.3g}")
+    return draw(name, domain["low"], domain["high"], log=domain.get("log", False))
 
 
 def run_trial(task: Task, trial: Any) -> float:

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "core/ragged.hpp"
 #include "core/rows.hpp"
@@ -44,8 +45,8 @@ void GameRecord::add(int move, std::span<const float> policy, float value) {
 
 void GameRecord::conclude(GameResult result, double lambda) {
   auto target = static_cast<float>(payoff(result, 0));
-  for (auto value = values.rbegin(); value != values.rend(); ++value) {
-    *value = target = std::lerp(*value, target, static_cast<float>(lambda));
+  for (float& value : values | std::views::reverse) {
+    value = target = std::lerp(value, target, static_cast<float>(lambda));
   }
 }
 

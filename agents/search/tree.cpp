@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace hone {
 namespace {
@@ -114,8 +115,8 @@ void Tree::judge(std::span<const float> logits, float value) {
 }
 
 void Tree::back_up() {
-  for (auto index = path_.rbegin(); index != path_.rend(); ++index) {
-    Node& node = nodes_[*index];
+  for (const int index : path_ | std::views::reverse) {
+    Node& node = nodes_[index];
     ++node.visits;
     if (!node.proven()) {
       reassess(node);

@@ -90,7 +90,10 @@ std::vector<std::string> write_figures(const Suite& suite, const std::vector<Row
     }
     const std::string name = concat(
         file_name_for(row.env), row.metric.empty() ? "" : "-" + file_name_for(row.metric), ".png");
-    const auto [chart, is_new] = charts.emplace(name, std::move(own));
+    const auto [chart, is_new] = charts.emplace(name, own);
+    if (chart->second.y_label != own.y_label) {
+      chart->second.y_label = "Points per game against each row's own opponent";
+    }
     chart->second.series.push_back(std::move(series));
     if (is_new) {
       names.push_back(name);

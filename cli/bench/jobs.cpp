@@ -13,8 +13,16 @@ namespace hone {
 namespace {
 
 Compute compute_for(const Experiment& experiment, Compute compute) {
-  compute.backend = compute.backend == Backend::automatic ? experiment.backend : compute.backend;
-  compute.torch_threads = experiment.torch_threads;
+  if (experiment.torch_threads != 1) {
+    throw InputError("torch_threads does not combine with a bench, whose runs share LibTorch");
+  }
+  if (experiment.backend != Backend::automatic) {
+    if (compute.backend != Backend::automatic && compute.backend != experiment.backend) {
+      throw InputError("backend=" + backend_name(experiment.backend) + " contradicts --backend");
+    }
+    compute.backend = experiment.backend;
+  }
+  compute.torch_threads = 1;
   return compute;
 }
 
@@ -129,7 +137,7 @@ std::string file_name_for(const std::string& text) {
   }
   const std::string_view whole = text;
   return concat(name.starts_with('.') ? "_" : "", name, "-", std::hex,
-                hash_bytes({&whole, 1}) >> 40U);
+                hash_bytes({&whole, 1}) >> 16U);
 }
 
 }  // namespace hone

@@ -60,6 +60,9 @@ class RowReader {
     if (key == "agent" || key == "env") {
       (key == "agent" ? agents_ : envs_) = choices_in(entry);
     } else if (key == "label" || key == "metric") {
+      if (entry.text.starts_with("[\"") || entry.text == "null") {
+        refuse_entry(entry, key + " takes one text, not " + quote(entry.text));
+      }
       (key == "label" ? row_.label : row_.metric) = entry.text;
     } else if (key == "seeds") {
       row_.seeds = number_in<int>(entry, 1, most_seeds);

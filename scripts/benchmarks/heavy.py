@@ -68,7 +68,7 @@ def convolutional_dqn(job: Job) -> float:
         action_space = gym.spaces.Discrete(3)
 
         def picture(self) -> Any:
-            pixels = np.zeros((1, SIDE, SIDE), np.uint8)
+            pixels: Any = np.zeros((1, SIDE, SIDE), np.uint8)
             pixels[0, self.row, self.column] = pixels[0, -1, self.paddle] = 255
             return pixels
 

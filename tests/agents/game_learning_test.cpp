@@ -27,7 +27,7 @@ int lost_lines(const Learner& learner, const Arena& arena) {
 
 TEST(AlphaZero, WithItsPresetAndSixteenSimulationsLosesNoLineOfTicTacToe) {
   for (const std::uint64_t seed : {1, 2, 3}) {
-    Preset preset("alphazero", "TicTacToe", "eval_simulations=16");
+    const Preset preset("alphazero", "TicTacToe", "eval_simulations=16");
     Learner learner = preset.learner(seed);
     const Arena arena("TicTacToe");
     EXPECT_GT(lost_lines(learner, arena), 0);

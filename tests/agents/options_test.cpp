@@ -190,7 +190,7 @@ TEST(FrameStacks, LetEveryKindOfAgentRecallTheLastObservation) {
 }
 
 double score_of(const std::string& agent, const std::string& env, const std::string& changes = "") {
-  Preset preset(agent, env, changes);
+  const Preset preset(agent, env, changes);
   return evaluate(*preset.learner(1).train(preset.steps).agent->policy(), *preset.env,
                   {.episodes = 400})
       .mean();
@@ -222,7 +222,7 @@ TEST(Ideas, AConvolutionCatchesTheBall) {
 // From the start, two steps before the bet: 4 with chance 0.3, and otherwise -1.
 TEST(Ideas, CategoriesAndQuantilesRecoverTheReturnsOfABet) {
   for (const std::string agent : {"rainbow", "qrdqn"}) {
-    Preset preset(agent, "Gamble");
+    const Preset preset(agent, "Gamble");
     const Insight insight = preset.learner(1).train(preset.steps).inspect({0});
     const auto mass_near = [&](double value) {
       double mass = 0;

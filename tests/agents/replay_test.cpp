@@ -1,3 +1,4 @@
+#include <numeric>
 #include <set>
 
 #include "agents/buffers/replay_buffer.hpp"
@@ -136,7 +137,6 @@ TEST(SumTrees, AgreeWithARunningSumAtAnySize) {
       const std::vector fresh{0.0F, static_cast<float>(rng.below(9)),
                               static_cast<float>(1 + rng.below(9))};
       tree.set(slots, fresh);
-      std::vector<float> masses;
       std::vector<int> expected;
       for (std::size_t i = 0; i < slots.size(); ++i) {
         values[slots[i]] = fresh[i];
@@ -146,9 +146,8 @@ TEST(SumTrees, AgreeWithARunningSumAtAnySize) {
       }
       ASSERT_EQ(tree.total(), expected.size());
       expected.push_back(expected.back());  // for a mass that rounding has made the total
-      for (std::size_t mass = 0; mass < expected.size(); ++mass) {
-        masses.push_back(static_cast<float>(mass));
-      }
+      std::vector<float> masses(expected.size());
+      std::iota(masses.begin(), masses.end(), 0.0F);
       std::vector<int> found(masses.size());
       tree.find(masses, found);
       ASSERT_EQ(found, expected);

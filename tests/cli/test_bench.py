@@ -52,6 +52,8 @@ def test_lists_expand_and_each_run_is_the_one_that_train_makes(hone):
         len(hone.json("bench mine.json --only a2c/cartpole --first-seed 7 --seeds 1")["rows"]) == 2
     )
 
+    assert (out / "report.md").read_text() == report
+
 
 def test_the_score_and_its_interval_are_scipys(hone, package):
     stats = package("scipy.stats")
@@ -115,6 +117,8 @@ def test_a_bad_suite_is_refused_before_any_run(hone):
         (row("a2c", settings={"gamma": [0.5, 2]}), "gamma"),
         (row("a2c", settings={"gamma": []}), "is empty"),
         (row("a2c", settings={"seed": 4}), "sets the seeds"),
+        (row("a2c", settings={"torch_threads": 2}), "share LibTorch"),
+        (row("a2c", metric=["a", "b"]), "takes one text"),
         (row("sac"), "needs continuous actions"),
         (row("a2c", lable="x"), "did you mean 'label'"),
         (row(), "two rows called 'ppo'"),
@@ -140,7 +144,9 @@ def test_the_quick_suite_has_a_recorded_curve_and_a_reference(hone):
     (result,) = hone.json("bench quick --only ppo/cartpole --seeds 1")["rows"]
     assert (result["reference"], result["pass_mark"], result["passed"]) == (500, 490, True)
     recorded = json.loads((TUNE.parents[1] / "cli/suites/recorded/quick.json").read_text())
-    assert set(json.loads((hone.folder / "bench/quick/curves.json").read_text())) < set(recorded)
+    assert set(json.loads((hone.folder / "bench/quick/only/curves.json").read_text())) < set(
+        recorded
+    )
 
 
 def test_tuning_resumes_and_writes_a_config(hone, package):
