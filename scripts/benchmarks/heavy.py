@@ -1,7 +1,8 @@
 """Training time with memory, with pixels and with priorities, on one thread."""
 
-from collections.abc import Callable
-from functools import partial
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from benchmarks.common import Contender, Job, Options, Rates, Table, peer_process, take_turns
@@ -142,26 +143,32 @@ def against_peers(options: Options) -> Table:
     return table
 
 
+def stretches(options: Options, run: Path, prioritized: bool) -> Iterator[float]:
+    """Steps per second over each further stretch of one run, whose buffer starts full."""
+    full, stretch = 1_000_000, 50_000
+    settings = ["eval_every=0", f"learning_starts={full}", f"prioritized_replay={prioritized}"]
+    flags = [word for setting in settings for word in ("--set", setting)]
+    flags += ["--no-preset", "--steps", "1e7", "--stop-at", str(full), "--out", str(run)]
+    before, _ = options.hone.json("train", "dqn", "CartPole-v1", *flags)
+    while True:
+        stop = str(before["steps"] + stretch)
+        after, _ = options.hone.json("resume", str(run), "--stop-at", stop, "--threads", "1")
+        yield stretch / (after["train_seconds"] - before["train_seconds"])
+        before = after
+
+
 def cost_of_priorities(options: Options) -> Table:
-    """A million random steps fill the buffer, and their time is taken out."""
+    """In many short turns, since the difference is no larger than the machine's swings."""
     table = Table(
         ["DQN with a million transitions stored", "Uniform", "Prioritised", "Added", "Target"]
     )
-    full, more = 1_000_000, 200_000
     if options.wants(name := "Steps per second, defaults, prioritised replay"):
-
-        def rate(prioritized: bool) -> float:
-            settings = {"learning_starts": full, "prioritized_replay": prioritized}
-            filling, training = (
-                options.hone.train(Job("dqn", "CartPole-v1", steps, settings), "--threads", "1")
-                for steps in (full, full + more)
-            )
-            return more / (training.seconds - filling.seconds)
-
-        contenders = {
-            key: (partial(rate, key == "prioritised"), 5) for key in ("uniform", "prioritised")
-        }
-        rates = take_turns(name, contenders, options)
+        with tempfile.TemporaryDirectory() as folder:
+            contenders: dict[str, Contender] = {
+                key: (stretches(options, Path(folder, key), key == "prioritised").__next__, 25)
+                for key in ("uniform", "prioritised")
+            }
+            rates = take_turns(name, contenders, options)
         added = rates.ratio("uniform", "prioritised") - 1
         speeds = [rates.best("uniform"), rates.best("prioritised")]
         table.rows.append([name, *speeds, f"{added:.0%}", table.judge("under 25%", added < 0.25)])

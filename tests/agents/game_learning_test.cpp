@@ -25,15 +25,19 @@ int lost_lines(const Learner& learner, const Arena& arena) {
   return lost_lines(*player, *arena.after(""), 0) + lost_lines(*player, *arena.after(""), 1);
 }
 
-TEST(AlphaZero, WithItsPresetAndSixteenSimulationsLosesNoLineOfTicTacToe) {
-  for (const std::uint64_t seed : {1, 2, 3}) {
-    const Preset preset("alphazero", "TicTacToe", "eval_simulations=16");
-    Learner learner = preset.learner(seed);
-    const Arena arena("TicTacToe");
-    EXPECT_GT(lost_lines(learner, arena), 0);
-    EXPECT_EQ(lost_lines(learner.train(preset.steps), arena), 0) << "seed " << seed;
-  }
+class AlphaZeroPreset : public testing::TestWithParam<int> {};
+
+TEST_P(AlphaZeroPreset, WithSixteenSimulationsLosesNoLineOfTicTacToe) {
+  const Preset preset("alphazero", "TicTacToe", "eval_simulations=16");
+  Learner learner = preset.learner(GetParam());
+  const Arena arena("TicTacToe");
+  EXPECT_GT(lost_lines(learner, arena), 0);
+  EXPECT_EQ(lost_lines(learner.train(preset.steps), arena), 0);
 }
+
+INSTANTIATE_TEST_SUITE_P(, AlphaZeroPreset, testing::Values(1));
+// These take a minute, and run with --gtest_also_run_disabled_tests.
+INSTANTIATE_TEST_SUITE_P(DISABLED_MoreSeeds, AlphaZeroPreset, testing::Values(2, 3, 4, 5));
 
 TEST(AlphaZero, ItsResidualNetworkLearnsOnTorchAndIsRefusedOnFused) {
   const Arena arena("TicTacToe", "env.opening_moves=4");

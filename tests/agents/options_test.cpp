@@ -219,22 +219,27 @@ TEST(Ideas, AConvolutionCatchesTheBall) {
   EXPECT_GT(score_of("dqn", "Catch"), 0.9);
 }
 
-// From the start, two steps before the bet: 4 with chance 0.3, and otherwise -1.
+// The chance that a policy gives to a return near `value`, which comes two steps later.
+double mass_near(const Insight& insight, double value) {
+  double mass = 0;
+  for (const Insight::Outcome& outcome : insight.outcomes) {
+    const bool is_near = std::abs(outcome.value - value * insight.gamma * insight.gamma) < 0.3;
+    mass += is_near ? outcome.probability : 0;
+  }
+  return mass;
+}
+
+// The bet pays 4 with chance 0.3, and otherwise -1. It prints the figures of docs/benchmarks.md.
 TEST(Ideas, CategoriesAndQuantilesRecoverTheReturnsOfABet) {
   for (const std::string agent : {"rainbow", "qrdqn"}) {
     const Preset preset(agent, "Gamble");
-    const Insight insight = preset.learner(1).train(preset.steps).inspect({0});
-    const auto mass_near = [&](double value) {
-      double mass = 0;
-      for (const Insight::Outcome& outcome : insight.outcomes) {
-        mass += std::abs(outcome.value - value * insight.gamma * insight.gamma) < 0.3
-                    ? outcome.probability
-                    : 0;
-      }
-      return mass;
-    };
-    EXPECT_NEAR(mass_near(4), 0.3, 0.06) << agent;
-    EXPECT_NEAR(mass_near(-1), 0.7, 0.06) << agent;
+    for (const std::uint64_t seed : {1, 2, 3}) {
+      const Insight insight = preset.learner(seed).train(preset.steps).inspect({0});
+      std::cout << agent << ": " << mass_near(insight, 4) << " and " << mass_near(insight, -1)
+                << '\n';
+      EXPECT_NEAR(mass_near(insight, 4), 0.3, 0.06);
+      EXPECT_NEAR(mass_near(insight, -1), 0.7, 0.06);
+    }
   }
 }
 
