@@ -53,7 +53,7 @@ std::vector<A3c::Worker> A3c::hire(const A3cSettings& settings, const EnvFactory
         {.state = state, .sequence_length = state > 0 ? settings.rollout.n_steps : 1}));
     if (!alone) {
       worker.model = std::make_unique<ActorCritic>(settings.model, worker.collector.encoder(),
-                                                   env.spec().action, compute);
+                                                   env.spec(), compute);
     }
   }
   return workers;
@@ -63,7 +63,7 @@ A3c::A3c(const A3cSettings& settings, const EnvFactory& env, std::uint64_t seed,
          const Compute& compute)
     : settings_(settings),
       workers_(hire(settings, env, seed, compute)),
-      shared_(settings.model, workers_[0].collector.encoder(), env.spec().action, compute),
+      shared_(settings.model, workers_[0].collector.encoder(), env.spec(), compute),
       optimizer_(chosen_optimizer(settings), shared_.parameters(), "the actor and critic"),
       threads_(settings.n_workers) {
   settings.model.sde.validate(settings.rollout.n_steps, "n_steps");

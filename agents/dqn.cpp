@@ -11,14 +11,15 @@
 namespace hone {
 namespace {
 
-PolicySpec describe_dqn(const DqnSettings& settings, const Space& action,
+PolicySpec describe_dqn(const DqnSettings& settings, const EnvSpec& env,
                         const ObservationEncoder& encoder) {
-  return {.action = require_discrete(action, "actions"),
+  return {.action = require_discrete(env.action, "actions"),
           .rule = ActionRule::greedy,
-          .actor = settings.network(encoder, action.options()),
+          .actor = settings.network(encoder, env.action.options()),
           .gamma = settings.replay.gamma,
           .returns = settings.return_model(),
-          .prior_scale = settings.bootstrap.prior_scale};
+          .prior_scale = settings.bootstrap.prior_scale,
+          .masked = env.masked};
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ Dqn::Dqn(const DqnSettings& settings, const EnvFactory& env, std::uint64_t seed,
     : settings_(settings),
       seed_(seed),
       collector_(settings.replay, env, seed, compute),
-      spec_(describe_dqn(settings, env.spec().action, collector_.encoder())),
+      spec_(describe_dqn(settings, env.spec(), collector_.encoder())),
       q_({spec_.actor}, settings.optimizer, start_engine(compute, spec_.actor.beyond_fused()),
          "the Q-network"),
       prior_parameters_(spec_.prior() ? ParameterLayout().add(*spec_.prior()) : ParameterLayout(),

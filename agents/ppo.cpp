@@ -69,7 +69,7 @@ Ppo::Ppo(const PpoSettings& settings, const EnvFactory& env, std::uint64_t seed,
                  {.state = settings.model.state_size(),
                   .sequence_length = sequence_length_of(settings),
                   .intrinsic = settings.distillation.rnd}),
-      model_(model_of(settings), collector_.encoder(), env.spec().action, compute),
+      model_(model_of(settings), collector_.encoder(), env.spec(), compute),
       optimizer_(settings.optimizer, model_.parameters(), "the actor and critic"),
       rng_(derive_seed(seed, {Purpose::learning})),
       minibatch_(0, collector_.shape()) {

@@ -13,7 +13,8 @@ namespace {
 
 constexpr int table_round_steps = 100;
 
-PolicySpec describe_table(const ObservationEncoder& encoder, const Space& actions, double gamma) {
+PolicySpec describe_table(const ObservationEncoder& encoder, const EnvSpec& env, double gamma) {
+  const Space& actions = env.action;
   const bool stacks = encoder.settings().frame_stack > 1;
   return {.action = require_discrete(actions, "actions"),
           .rule = ActionRule::greedy,
@@ -21,7 +22,8 @@ PolicySpec describe_table(const ObservationEncoder& encoder, const Space& action
                     .observations = stacks ? table_rows(encoder) : encoder.width(),
                     .heads = {actions.options()}},
           .gamma = gamma,
-          .tabular = stacks};
+          .tabular = stacks,
+          .masked = env.masked};
 }
 
 }  // namespace
@@ -43,7 +45,7 @@ QTable::QTable(const QTableSettings& settings, const EnvFactory& env, std::uint6
     : settings_(settings),
       encoder_(require_discrete(env.spec().observation, "observations"),
                {.frame_stack = settings.frame_stack}),
-      spec_(describe_table(encoder_, env.spec().action, settings.gamma)),
+      spec_(describe_table(encoder_, env.spec(), settings.gamma)),
       histories_(std::max(spec_.actor.observations / (encoder_.frame_width() + 1), 1)),
       history_(histories_ - 1),
       engine_(start_engine(compute)),

@@ -50,7 +50,7 @@ class BenchCommand final : public Command {
       bool any = false;
       for (std::size_t i = 0; i < wanted.size(); ++i) {
         if ((agent.empty() || find_agent(agent).name == suite.rows[i].agent) &&
-            (env.empty() || find_env(env).id == suite.rows[i].env)) {
+            (env.empty() || open_env(env).id == suite.rows[i].env)) {
           wanted[i] = any = true;
         }
       }

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <hone/core/check.hpp>
+#include <hone/core/error.hpp>
 #include <iostream>
 
 #include "cli/commands.hpp"
@@ -16,11 +17,15 @@ class CheckCommand final : public Command {
   void declare(Flags& flags) override {
     env_.declare(flags);
     flags.count("--steps", steps_, 1, 1'000'000, "Random steps to check; 5,000 unless given");
+    flags.count("--batch", batch_, 1, 65'536, "Time a batch of N on one thread, in place of one");
     flags.toggle("--json", json_, "Print the result as one JSON object");
   }
 
   int run() override {
     const auto [id, env] = env_.load();
+    if (batch_ && as_game(*env) != nullptr) {
+      throw InputError("--batch does not combine with a board game");
+    }
     Json result{{"env", id}};
     std::string report = concat(id, ": ", env->spec().observation.describe(), " to ",
                                 env->spec().action.describe(), "\n");
@@ -35,7 +40,8 @@ class CheckCommand final : public Command {
     }
     result["passed"] = passed;
     if (passed) {
-      const double speed = measure_speed(*env, 0.5);
+      const double speed = batch_ ? measure_speed(*env, {.size = static_cast<int>(*batch_)}, 0.5)
+                                  : measure_speed(*env, 0.5);
       result["steps_per_second"] = speed;
       report += with_commas(std::llround(speed)) + " steps per second under random actions\n";
       if (const GameFactory* game = as_game(*env)) {
@@ -52,6 +58,7 @@ class CheckCommand final : public Command {
  private:
   EnvFlags env_;
   std::optional<std::int64_t> steps_;
+  std::optional<std::int64_t> batch_;
   bool json_ = false;
 };
 

@@ -15,6 +15,7 @@ std::unique_ptr<Command> play_command();
 std::unique_ptr<Command> record_command();
 std::unique_ptr<Command> plot_command();
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> list_command();
 std::unique_ptr<Command> describe_command();

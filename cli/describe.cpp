@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
-#include "cli/experiment.hpp"
+#include "cli/names.hpp"
 #include "cli/options.hpp"
 #include "core/config.hpp"
 #include "core/text.hpp"
@@ -22,8 +22,8 @@ class DescribeCommand final : public Command {
   int run() override {
     if (const AgentEntry* agent = lookup_agent(name_)) {
       describe_agent(*agent);
-    } else if (const EnvEntry* env = lookup_env(name_)) {
-      describe_env(*env);
+    } else if (lookup_env(name_) != nullptr || is_outside_env(name_)) {
+      describe_env(open_env(name_));
     } else {
       refuse_name();
     }
@@ -46,31 +46,29 @@ class DescribeCommand final : public Command {
   void describe_agent(const AgentEntry& agent) {
     result_ = {{"name", agent.name}, {"summary", agent.summary}};
     report_ = concat(agent.name, ": ", agent.summary, "\n");
-    const Experiment experiment(name_, env_.empty() ? std::string(builtin_envs()[0].id) : env_);
+    const std::unique_ptr<Experiment> experiment =
+        make_experiment(name_, open_env(env_.empty() ? builtin_envs()[0].id : env_));
     if (!env_.empty()) {
-      experiment.apply_preset();
+      experiment->apply_preset();
     }
     Settings own;
     const std::unique_ptr<AgentFactory> factory = agent.factory();
     factory->declare(own);
-    const auto is_own = [&](const Setting& setting) {
-      return std::ranges::count(own.all(), setting.name(), &Setting::name) > 0;
-    };
-    add_table("settings", "Settings", experiment.settings, is_own);
-    add_table("run_settings", "Settings of every run", experiment.settings,
+    const auto is_own = [&](const Setting& setting) { return own.find(setting.name()) != nullptr; };
+    add_table("settings", "Settings", experiment->settings, is_own);
+    add_table("run_settings", "Settings of every run", experiment->settings,
               [&](const Setting& setting) {
                 return !is_own(setting) && !setting.name().starts_with("env.");
               });
   }
 
-  void describe_env(const EnvEntry& entry) {
+  void describe_env(const OpenedEnv& entry) {
     if (!env_.empty()) {
       throw InputError("--env goes with an agent, not with the environment " + quote(name_));
     }
-    const std::unique_ptr<EnvFactory> env = entry.factory();
     Settings settings;
-    env->declare(settings);
-    const EnvSpec& spec = env->spec();
+    entry.factory->declare(settings);
+    const EnvSpec& spec = entry.factory->spec();
     result_ = {{"name", entry.id},
                {"summary", entry.summary},
                {"observation", spec.observation.describe()},
@@ -79,8 +77,8 @@ class DescribeCommand final : public Command {
                {"max_episode_steps", spec.max_episode_steps},
                {"reward_threshold", spec.reward_threshold ? Json(*spec.reward_threshold) : Json()}};
     report_ = concat(entry.id, ": ", entry.summary, "\n\nObservations  ",
-                     spec.observation.describe(), "\nActions       ", spec.action.describe(), ": ",
-                     join(spec.action_names, ", "), "\n");
+                     spec.observation.describe(), "\nActions       ", spec.action.describe(),
+                     spec.action_names.empty() ? "" : ": ", join(spec.action_names, ", "), "\n");
     if (spec.max_episode_steps > 0) {
       report_ += concat("Time limit    ", spec.max_episode_steps, " steps\n");
     }

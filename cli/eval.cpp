@@ -3,8 +3,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/position_report.hpp"
-#include "cli/score.hpp"
 #include "core/games/match.hpp"
+#include "core/score.hpp"
 
 namespace hone {
 namespace {

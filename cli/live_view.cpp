@@ -25,10 +25,9 @@ std::unique_ptr<Window> open_window_for(const EnvSpec& spec) {
 LiveView::LiveView(const Experiment& experiment, std::unique_ptr<Policy> policy,
                    std::optional<double> pace)
     : window_(open_window_for(experiment.env->spec())),
-      stage_(*experiment.env, std::move(policy),
-             {std::string(experiment.env_entry.id), std::string(experiment.agent_entry.name)},
+      stage_(*experiment.env, std::move(policy), {experiment.env_id, experiment.agent_name},
              experiment.run.seed),
-      dashboard_(std::string(experiment.agent_entry.name)),
+      dashboard_(experiment.agent_name),
       pace_(pace) {}
 
 void LiveView::observe(RunPlan& plan) {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <functional>
 
-#include "cli/experiment.hpp"
+#include "cli/names.hpp"
 #include "core/stopwatch.hpp"
 #include "viz/stage/dashboard.hpp"
 #include "viz/window/window.hpp"

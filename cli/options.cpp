@@ -2,24 +2,10 @@
 
 #include <hone/core/error.hpp>
 
-#include "core/config.hpp"
+#include "core/experiment.hpp"
 #include "core/text.hpp"
 
 namespace hone {
-namespace {
-
-const std::vector<std::string> backend_names{"auto", "fused", "torch"};
-
-}  // namespace
-
-void declare_backend(Settings& settings, Backend& backend) {
-  settings.add_choice("backend", backend, backend_names,
-                      "Where networks run; auto is fused on the CPU and torch on a GPU");
-}
-
-std::string backend_name(Backend backend) {
-  return backend_names[static_cast<int>(backend)];
-}
 
 void ComputeFlags::declare(Flags& flags) {
   flags.text("--backend", "NAME", backend, "auto, fused or torch");
@@ -59,12 +45,7 @@ PolicyFlags::Choice PolicyFlags::choose(const RunFolder& folder) const {
 }
 
 std::vector<Assignment> parse_sets(const std::vector<std::string>& sets) {
-  std::vector<Assignment> assignments;
-  assignments.reserve(sets.size());
-  for (const std::string& text : sets) {
-    assignments.push_back(parse_assignment(text, "--set"));
-  }
-  return assignments;
+  return parse_assignments(sets, "--set");
 }
 
 std::optional<Size> parse_size(const std::string& text) {

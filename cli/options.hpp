@@ -13,9 +13,7 @@ namespace hone {
 
 inline constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
 
-// Adds the setting "backend".
-void declare_backend(Settings& settings, Backend& backend);
-std::string backend_name(Backend backend);
+inline constexpr const char* env_help = "As in `hone list`, or a plug-in, or gym:ID";
 
 struct ComputeFlags {
   std::string backend;

@@ -25,7 +25,9 @@ class PlayCommand final : public Command {
 
   int run() override {
     const auto [id, env] = env_.load();
-    allow_run_players(*env, id, {compute_.resolve(), policy_, opponent_.simulations});
+    allow_run_players(*env, id,
+                      {compute_.resolve(), opponent_.simulations,
+                       [this](const RunFolder& run) { return policy_.choose(run).path; }});
     opponent_.check(*env, id, false);
     const std::string who = opponent_.who.empty() ? usual_rival : opponent_.who;
     if ((policy_.best || policy_.at || compute_.places_networks()) &&

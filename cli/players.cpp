@@ -1,47 +1,11 @@
 #include "cli/players.hpp"
 
-#include <hone/agents/agents.hpp>
 #include <hone/core/error.hpp>
 
-#include "core/config.hpp"
 #include "core/games/game_factory.hpp"
-#include "core/hash.hpp"
 #include "core/text.hpp"
 
 namespace hone {
-namespace {
-
-GameFactory::LoadedRun load_run_player(const std::string& path, const GameSpec& spec,
-                                       const std::string& env_id, const RunPlayerOptions& options) {
-  const RunFolder folder = RunFolder::existing(path);
-  if (const std::string trained_on = read_run_config(folder.config()).env; trained_on != env_id) {
-    throw InputError(
-        concat("the opponent ", quote(path), " was trained on ", trained_on, ", not ", env_id));
-  }
-  const std::filesystem::path file = options.policy.choose(folder).path;
-  const os::MappedFile mapped = os::map_file(file);
-  std::unique_ptr<Policy> policy = load_policy(file, options.compute);
-  if (auto* searching = dynamic_cast<SearchingPolicy*>(policy.get())) {
-    searching->set_simulations(
-        static_cast<int>(options.simulations.value_or(searching->simulations())));
-  }
-  try {
-    return {policy_player(spec, std::move(policy), false), hash_bytes({&mapped.bytes, 1})};
-  } catch (const InputError& error) {
-    throw InputError(
-        concat("the opponent ", quote(path), " was trained on another board: ", error.what()));
-  }
-}
-
-}  // namespace
-
-void allow_run_players(EnvFactory& env, std::string_view env_id, const RunPlayerOptions& options) {
-  if (auto* game = dynamic_cast<GameFactory*>(&env)) {
-    game->set_run_loader([game, id = std::string(env_id), options](const std::string& path) {
-      return load_run_player(path, game->start()->spec(), id, options);
-    });
-  }
-}
 
 void refuse_training_options(const EnvFactory& env, const std::vector<Assignment>& changes) {
   constexpr std::array for_training{"env.opponent", "env.pool_size", "env.pool_every",

@@ -1,21 +1,12 @@
 #pragma once
 
-// Run folders as the players of board games.
+// Whom a board game is played against.
 
+#include "agents/run_players.hpp"
 #include "cli/options.hpp"
 #include "core/games/player.hpp"
 
 namespace hone {
-
-struct RunPlayerOptions {
-  Compute compute;
-  PolicyFlags policy;
-  // For a run that searches.
-  std::optional<std::int64_t> simulations;
-};
-
-// From now on a run folder can be an opponent in `env`, if that is a game. `env_id` names it.
-void allow_run_players(EnvFactory& env, std::string_view env_id, const RunPlayerOptions& options);
 
 // Throws InputError if one of `changes` is to a game's option that only training reads.
 void refuse_training_options(const EnvFactory& env, const std::vector<Assignment>& changes);

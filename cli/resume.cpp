@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
-#include "cli/trainer.hpp"
 #include "cli/training.hpp"
+#include "core/trainer.hpp"
 
 namespace hone {
 namespace {
@@ -9,6 +9,7 @@ class ResumeCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.text("RUN", "", run_, "A run folder");
+    flags.text("--env", "ENV", training_.env, "The plug-in or Python module that it trains on");
     training_.declare(flags);
   }
 
@@ -16,7 +17,7 @@ class ResumeCommand final : public Command {
     const RunFolder folder = RunFolder::existing(run_);
     os::File lock = os::File::lock_folder(folder.path());
     const auto hand_over = [&] { return HeldFolder{folder, std::move(lock)}; };
-    return train(*Experiment::of(folder), training_, {has_begun(folder), hand_over});
+    return train(*experiment_of(folder, training_.env), training_, {has_begun(folder), hand_over});
   }
 
  private:

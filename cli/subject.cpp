@@ -2,11 +2,11 @@
 
 #include <hone/core/error.hpp>
 
-#include "cli/experiment.hpp"
-#include "cli/score.hpp"
+#include "cli/names.hpp"
 #include "core/config.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/playthrough.hpp"
+#include "core/score.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -17,20 +17,24 @@ bool holds_run(const std::string& path) {
   return std::filesystem::exists(RunFolder(path).config(), ignored);
 }
 
+bool is_env_name(const std::string& name) {
+  return lookup_env(name) != nullptr || is_outside_env(name);
+}
+
 }  // namespace
 
 void EnvFlags::declare(Flags& flags) {
-  flags.text("ENV", "", name, "As in `hone list`");
+  flags.text("ENV", "", name, env_help);
   flags.count("--seed", seed, 0, unbounded, "Picks the episodes");
   flags.texts("--set", "env.KEY=VALUE", sets, "Change an option of the environment");
 }
 
 std::pair<std::string, std::unique_ptr<EnvFactory>> EnvFlags::load() const {
-  const EnvEntry& entry = find_env(name);
-  std::unique_ptr<EnvFactory> env = configure_env(entry, parse_sets(sets));
-  refuse_training_options(*env, parse_sets(sets));
-  allow_run_players(*env, entry.id, {});
-  return {std::string(entry.id), std::move(env)};
+  OpenedEnv env = open_env(name);
+  configure_env(*env.factory, parse_sets(sets));
+  refuse_training_options(*env.factory, parse_sets(sets));
+  allow_run_players(*env.factory, env.id);
+  return {env.id, std::move(env.factory)};
 }
 
 std::unique_ptr<Player> Subject::game_player() const {
@@ -55,7 +59,7 @@ void SubjectFlags::declare(Flags& flags, bool takes_env) {
   policy.declare(flags);
   flags.toggle("--stochastic", stochastic, "Sample actions in place of taking the best");
   flags.count("--seed", seed, 0, unbounded, "Picks the episodes; the run's own unless given");
-  flags.text("--env", "ENV", env, "Another environment with the same spaces");
+  flags.text("--env", "ENV", env, "The run's plug-in or module, or another with the same spaces");
   flags.texts("--set", "env.KEY=VALUE", sets, "Change an option of the environment");
   opponent.declare(flags, "the first of env.eval_opponents");
   compute.declare(flags);
@@ -64,7 +68,7 @@ void SubjectFlags::declare(Flags& flags, bool takes_env) {
 Subject SubjectFlags::load_run() const {
   const RunFolder folder = RunFolder::existing(name);
   const Config config = read_run_config(folder.config());
-  const EnvEntry& entry = find_env(env.empty() ? config.env : env);
+  OpenedEnv opened = open_env_for(folder, env);
   std::int64_t run_seed = 0;
   Backend run_backend = Backend::automatic;
   Settings inherited;
@@ -74,14 +78,15 @@ Subject SubjectFlags::load_run() const {
   for (const Assignment& assignment : config.assignments) {
     if (assignment.key == "seed" || (assignment.key == "backend" && compute.device == "cpu")) {
       inherited.apply({assignment});
-    } else if (assignment.key.starts_with("env.") && entry.id == config.env) {
+    } else if (assignment.key.starts_with("env.") && opened.id == config.env) {
       options.push_back(assignment);
     }
   }
   std::ranges::copy(parse_sets(sets), std::back_inserter(options));
   const PolicyFlags::Choice choice = policy.choose(folder);
-  Subject subject{std::string(entry.id),
-                  configure_env(entry, options),
+  configure_env(*opened.factory, options);
+  Subject subject{opened.id,
+                  std::move(opened.factory),
                   load_policy(choice.path, compute.resolve(run_backend)),
                   config.agent + ", " + choice.name,
                   static_cast<std::uint64_t>(seed.value_or(run_seed)),
@@ -107,7 +112,7 @@ Subject SubjectFlags::load_without_run(const std::string& env_name,
 }
 
 void SubjectFlags::seat_opponent(Subject& subject) const {
-  allow_run_players(*subject.env, subject.env_id, {compute.resolve(), {}, opponent.simulations});
+  allow_run_players(*subject.env, subject.env_id, {compute.resolve(), opponent.simulations});
   auto* searching = dynamic_cast<SearchingPolicy*>(subject.policy.get());
   opponent.check(*subject.env, subject.env_id, searching != nullptr);
   subject.opponent = opponent.who.empty() ? usual_opponent(*subject.env) : opponent.who;
@@ -122,7 +127,7 @@ Subject SubjectFlags::load_player() const {
   if (holds_run(name) || !GameFactory::is_built_in(name)) {
     return load_run();
   }
-  if (env.empty() || as_game(*find_env(env).factory()) == nullptr) {
+  if (env.empty() || as_game(*open_env(env).factory) == nullptr) {
     throw InputError(concat("the player ", quote(name), " needs --env with a board game"));
   }
   return load_without_run(env, name);
@@ -132,8 +137,7 @@ Subject SubjectFlags::load_player_or_env() const {
   std::error_code ignored;
   const bool is_path =
       name.find('/') != std::string::npos || std::filesystem::exists(name, ignored);
-  if (holds_run(name) || GameFactory::is_built_in(name) ||
-      (is_path && lookup_env(name) == nullptr)) {
+  if (holds_run(name) || GameFactory::is_built_in(name) || (is_path && !is_env_name(name))) {
     return load_player();
   }
   if (!env.empty()) {

@@ -13,7 +13,7 @@ class TrainCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.text("AGENT", "", agent_, "As in `hone list`");
-    flags.text("ENV", "", env_, "As in `hone list`");
+    flags.text("ENV", "", env_, env_help);
     flags.count("--seed", seed_, 0, unbounded, "Seed of every random stream");
     flags.text("--out", "DIR", out_, "The run's folder; a new one under runs/ unless given");
     flags.texts("--set", "KEY=VALUE", sets_, "Change a setting; see `hone describe`");
@@ -25,14 +25,19 @@ class TrainCommand final : public Command {
   }
 
   int run() override {
-    Experiment experiment(agent_, env_);
-    std::vector<Assignment> changes = read_config_for(experiment);
+    find_agent(agent_);  // before any of the user's code is loaded
+    const std::unique_ptr<Experiment> made = make_experiment(agent_, open_env(env_));
+    Experiment& experiment = *made;
+    const Config config = config_.empty() ? Config() : read_config(config_);
+    std::vector<Assignment> changes = config.assignments;
     std::ranges::copy(parse_sets(sets_), std::back_inserter(changes));
     if (no_preset_) {
       experiment.settings.apply(changes);
     } else {
       experiment.apply_preset(changes);
     }
+    warn_if_foreign(config, experiment);
+    training_.env = names_code(env_) ? env_ : "";
     experiment.run.seed = seed_.value_or(experiment.run.seed);
     if (!init_from_.empty()) {
       refuse_initialisation_settings();
@@ -44,20 +49,16 @@ class TrainCommand final : public Command {
   }
 
  private:
-  std::vector<Assignment> read_config_for(const Experiment& experiment) const {
-    if (config_.empty()) {
-      return {};
-    }
-    const Config config = read_config(config_);
+  void warn_if_foreign(const Config& config, const Experiment& experiment) const {
     const bool other_agent =
-        !config.agent.empty() && lookup_agent(config.agent) != &experiment.agent_entry;
-    const bool other_env = !config.env.empty() && lookup_env(config.env) != &experiment.env_entry;
+        !config.agent.empty() && lower_case(config.agent) != experiment.agent_name;
+    const EnvEntry* built_in = lookup_env(config.env);
+    const bool other_env = !config.env.empty() && config.env != env_ &&
+                           (built_in != nullptr ? built_in->id : config.env) != experiment.env_id;
     if (other_agent || other_env) {
-      experiment.settings.apply(config.assignments);  // so that an error comes without the warning
       warn(concat(config_, " was written for ", quote(other_agent ? config.agent : config.env),
                   ", and its settings are used all the same"));
     }
-    return config.assignments;
   }
 
   void refuse_initialisation_settings() const {
@@ -73,9 +74,7 @@ class TrainCommand final : public Command {
   }
 
   HeldFolder hold_folder(const Experiment& experiment) const {
-    const std::string stem =
-        concat("runs/", experiment.agent_entry.name, "_", experiment.env_entry.id);
-    const RunFolder folder = out_.empty() ? RunFolder::make_numbered(stem) : RunFolder(out_);
+    const RunFolder folder = out_.empty() ? experiment.new_folder() : RunFolder(out_);
     return {folder, folder.claim()};
   }
 

@@ -6,24 +6,25 @@
 #include "cli/commands.hpp"
 #include "cli/live_view.hpp"
 #include "cli/progress_bar.hpp"
-#include "cli/score.hpp"
-#include "cli/trainer.hpp"
+#include "core/score.hpp"
 #include "core/text.hpp"
+#include "core/trainer.hpp"
 
 namespace hone {
 namespace {
 
 int report_run(const Trainer::Result& result, const Experiment& experiment, const RunFolder& folder,
-               bool json) {
-  std::ostream& out = json ? std::cerr : std::cout;
+               const TrainingFlags& flags) {
+  std::ostream& out = flags.json ? std::cerr : std::cout;
   out << (result.finished ? "Trained for " : "Saved after ") << with_commas(result.status.steps)
       << " steps in " << duration_text(result.status.train_seconds) << ".\n"
       << (result.score
               ? "Score: " + score_text(*result.score, usual_opponent(*experiment.env)) + '\n'
               : "")
       << "Next: " << shell_word(program_name()) << (result.finished ? " watch " : " resume ")
-      << shell_word(folder.path().string()) << '\n';
-  if (json) {
+      << shell_word(folder.path().string())
+      << (flags.env.empty() ? "" : " --env " + shell_word(flags.env)) << '\n';
+  if (flags.json) {
     std::cout << json_text(result.json) << '\n';
   }
   std::cout.flush();
@@ -57,7 +58,7 @@ int train(Experiment& experiment, const TrainingFlags& flags, const TrainingStar
   const HeldFolder held = start.hold_folder();
 
   const auto train_with_progress = [&] {
-    ProgressBar bar(concat(start.resume ? "Resuming " : "Training ", trainer.pairing(), " for ",
+    ProgressBar bar(concat(start.resume ? "Resuming " : "Training ", experiment.pairing(), " for ",
                            with_commas(experiment.run.steps), " steps (seed ", experiment.run.seed,
                            ", ", backend_name(experiment.backend), ") in ",
                            held.folder.path().string()));
@@ -68,7 +69,7 @@ int train(Experiment& experiment, const TrainingFlags& flags, const TrainingStar
     return trainer.run(held.folder, plan);
   };
   const auto work = [&] {
-    return report_run(train_with_progress(), experiment, held.folder, flags.json);
+    return report_run(train_with_progress(), experiment, held.folder, flags);
   };
   return live_view ? live_view->show_during(work) : work();
 }

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "cli/experiment.hpp"
+#include "cli/names.hpp"
 #include "cli/options.hpp"
 
 namespace hone {
@@ -16,6 +16,8 @@ struct TrainingFlags {
   bool watch = false;
   std::optional<double> pace;
   bool json = false;
+  // As it must be named again, where it is the user's own code.
+  std::string env;
 
   void declare(Flags& flags);
 };

@@ -28,8 +28,6 @@ find_package_handle_standard_args(LibTorch
 if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
   add_library(LibTorch::LibTorch INTERFACE IMPORTED)
   target_include_directories(LibTorch::LibTorch INTERFACE "${LibTorch_INCLUDE_DIR}" "${_torch_api}")
-  # Each operator's header is included where it is used, which compiles ten times as fast as all.
-  target_compile_definitions(LibTorch::LibTorch INTERFACE AT_PER_OPERATOR_HEADERS)
   target_link_libraries(LibTorch::LibTorch INTERFACE
     "${LibTorch_CPU_LIBRARY}" "${LibTorch_C10_LIBRARY}")
   # A conda prefix brings a newer libstdc++ than the compiler's, and LibTorch needs it.

@@ -20,6 +20,8 @@ function(hone_configure target)
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
   # Position-independent code may still inline its own functions.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  # A project that brings Hone in and names no build type would train twenty times as slowly.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
   if(HONE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER "${HONE_CCACHE}")
   endif()
@@ -32,9 +34,9 @@ function(hone_library name)
   add_library(hone_${name} STATIC ${sources})
   add_library(hone::${name} ALIAS hone_${name})
   hone_configure(hone_${name})
-  if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/include")
-    target_include_directories(hone_${name} PUBLIC include)
-  endif()
+  target_include_directories(hone_${name} PUBLIC
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+  set_target_properties(hone_${name} PROPERTIES EXPORT_NAME ${name})
 endfunction()
 
 # Compiles the JSON files under FOLDER in, so that a binary needs no files beside it. "FOLDER.inc" has
@@ -50,5 +52,14 @@ function(hone_embed target folder)
     string(APPEND rows "{\"${name}\", R\"json(${json})json\"},\n")
   endforeach()
   file(CONFIGURE OUTPUT "generated/${folder}.inc" CONTENT "@rows@" @ONLY)
+  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+endfunction()
+
+# Compiles one file in: "NAME.inc" is its contents as a string literal.
+function(hone_embed_text target file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+  file(READ "${file}" text)
+  cmake_path(GET file FILENAME name)
+  file(CONFIGURE OUTPUT "generated/${name}.inc" CONTENT "R\"text(@text@)text\"" @ONLY)
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 endfunction()

@@ -4,6 +4,7 @@
 #include <hone/core/scene.hpp>
 
 #include "core/playthrough.hpp"
+#include "core/rows.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
 
@@ -184,6 +185,24 @@ double measure_speed(const EnvFactory& factory, double seconds) {
     }
   }
   return static_cast<double>(steps) / watch.seconds();
+}
+
+double measure_speed(const EnvFactory& factory, const VecEnvOptions& batch, double seconds) {
+  const Space& space = factory.spec().action;
+  const int mask_size = factory.spec().masked ? space.options() : 0;
+  const std::unique_ptr<VecEnv> envs = factory.make_batch(batch);
+  std::vector<float> actions(static_cast<std::size_t>(batch.size) * space.size());
+  Rng rng;
+  double steps = 0;
+  const Stopwatch watch;
+  for (; steps == 0 || watch.seconds() < seconds; steps += batch.size) {
+    for (int row = 0; row < batch.size; ++row) {
+      space.sample(rng, row_of(actions, row, space.size()),
+                   row_of(envs->current().masks, row, mask_size));
+    }
+    envs->step(actions);
+  }
+  return steps / watch.seconds();
 }
 
 }  // namespace hone

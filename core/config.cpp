@@ -184,4 +184,14 @@ Assignment parse_assignment(std::string_view text, const std::string& origin) {
   return {std::string(trim(text.substr(0, equals))), std::string(text.substr(equals + 1)), origin};
 }
 
+std::vector<Assignment> parse_assignments(const std::vector<std::string>& texts,
+                                          const std::string& origin) {
+  std::vector<Assignment> assignments;
+  assignments.reserve(texts.size());
+  for (const std::string& text : texts) {
+    assignments.push_back(parse_assignment(text, origin));
+  }
+  return assignments;
+}
+
 }  // namespace hone

@@ -40,5 +40,7 @@ Json to_json(const Setting& setting);
 
 // Splits "KEY=VALUE".
 Assignment parse_assignment(std::string_view text, const std::string& origin);
+std::vector<Assignment> parse_assignments(const std::vector<std::string>& texts,
+                                          const std::string& origin);
 
 }  // namespace hone

@@ -6,6 +6,7 @@
 namespace hone {
 
 void EnvFactory::declare(Settings& settings) {
+  spec_.reset();
   settings.set_prefix("env.");
   declare_options(settings);
   if (takes_time_limit()) {

@@ -26,11 +26,13 @@ constexpr int steps_between_timings = 512;
 
 class LocalVecEnv final : public VecEnv {
  public:
-  LocalVecEnv(const EnvFactory& factory, const VecEnvOptions& options)
+  LocalVecEnv(const EnvFactory& factory, const VecEnvOptions& options,
+              std::unique_ptr<EnvGroup> group)
       : spec_(factory.spec()),
         options_(options),
         mask_size_(spec_.masked ? spec_.action.options() : 0),
-        threads_(spec_.thread_safe ? std::min(options.threads, options.size) : 1) {
+        threads_(spec_.thread_safe && !group ? std::min(options.threads, options.size) : 1),
+        group_(std::move(group)) {
     if (spec_.single_instance && (options.size > 1 || options.first_index > 0)) {
       throw InputError("this environment allows one instance only: set n_envs=1");
     }
@@ -46,7 +48,7 @@ class LocalVecEnv final : public VecEnv {
     slots_.resize(rows);
     const std::size_t usual_steps = std::min(spec_.max_episode_steps, 2000);
     for (int row = 0; row < options.size; ++row) {
-      slots_[row].env = factory.make();
+      slots_[row].env = group_ ? group_->member(row) : factory.make();
       slots_[row].actions.reserve(usual_steps * spec_.action.size());
       start_episode(row);
     }
@@ -64,6 +66,9 @@ class LocalVecEnv final : public VecEnv {
         step_row(row, 0);
       }
     };
+    if (group_) {
+      step_group_ahead(actions);
+    }
     if (threads_ > 1 && steps_++ % steps_between_timings < 2) {
       // Two slow steps in a row, so that one interruption does not pass for a slow environment.
       const Stopwatch watch;
@@ -135,14 +140,29 @@ class LocalVecEnv final : public VecEnv {
   NotedEnv* noted(int row) { return dynamic_cast<NotedEnv*>(slots_[row].env.get()); }
   std::span<float> obs_of(int row) { return row_of(current_.obs, row, spec_.observation.size()); }
 
+  std::uint64_t seed_of(int row, std::uint64_t episode) const {
+    return derive_seed(options_.seed,
+                       {Purpose::training, static_cast<std::uint64_t>(options_.rank),
+                        static_cast<std::uint64_t>(options_.first_index + row), episode});
+  }
+
+  bool is_last_step(int row) const {
+    return slots_[row].running.length + 1 == spec_.max_episode_steps;
+  }
+
+  void step_group_ahead(std::span<const float> actions) {
+    sequels_.clear();
+    for (int row = 0; row < size(); ++row) {
+      sequels_.push_back({seed_of(row, slots_[row].episode_number + 1), is_last_step(row)});
+    }
+    group_->step_ahead(actions, sequels_);
+  }
+
   void start_episode(int row) {
     Slot& slot = slots_[row];
-    const StreamId stream{Purpose::training, static_cast<std::uint64_t>(options_.rank),
-                          static_cast<std::uint64_t>(options_.first_index + row),
-                          slot.episode_number};
     slot.running = {};
     slot.actions.clear();
-    slot.env->reset(derive_seed(options_.seed, stream), obs_of(row));
+    slot.env->reset(seed_of(row, slot.episode_number), obs_of(row));
     check_finite(row, 0);
     read_mask(row, current_.masks);
   }
@@ -152,8 +172,8 @@ class LocalVecEnv final : public VecEnv {
     if (slot.running.length < longest_replay) {
       slot.actions.insert(slot.actions.end(), action.begin(), action.end());
     }
-    const StepResult result = slot.env->step(Action(action), obs_of(row))
-                                  .limited(slot.running.length + 1 == spec_.max_episode_steps);
+    const StepResult result =
+        slot.env->step(Action(action), obs_of(row)).limited(is_last_step(row));
     slot.running = {slot.running.total_reward + result.reward, slot.running.length + 1};
     current_.rewards[row] = static_cast<float>(result.reward);
     current_.terminated[row] = result.terminated ? 1 : 0;
@@ -216,6 +236,8 @@ class LocalVecEnv final : public VecEnv {
   VecEnvOptions options_;
   int mask_size_;
   int threads_;
+  std::unique_ptr<EnvGroup> group_;
+  std::vector<EnvGroup::Sequel> sequels_;
   std::vector<Slot> slots_;
   VecStep current_;
   std::int64_t steps_ = 0;
@@ -226,9 +248,9 @@ class LocalVecEnv final : public VecEnv {
 
 }  // namespace
 
-std::unique_ptr<VecEnv> make_local_vec_env(const EnvFactory& factory,
-                                           const VecEnvOptions& options) {
-  return std::make_unique<LocalVecEnv>(factory, options);
+std::unique_ptr<VecEnv> make_local_vec_env(const EnvFactory& factory, const VecEnvOptions& options,
+                                           std::unique_ptr<EnvGroup> group) {
+  return std::make_unique<LocalVecEnv>(factory, options, std::move(group));
 }
 
 }  // namespace hone

@@ -15,7 +15,26 @@ class NotedEnv : public Env {
   virtual void expect(std::span<const float> notes) = 0;
 };
 
-// A batch of `Env` instances in this process.
-std::unique_ptr<VecEnv> make_local_vec_env(const EnvFactory& factory, const VecEnvOptions& options);
+// Instances that live elsewhere, where one question to all costs about as much as one to each.
+class EnvGroup {
+ public:
+  // How a row goes on, should its episode end with this step.
+  struct Sequel {
+    std::uint64_t seed = 0;
+    bool out_of_time = false;
+  };
+
+  virtual ~EnvGroup() = default;
+
+  // It must not outlive the group.
+  virtual std::unique_ptr<Env> member(int row) = 0;
+  // Steps all rows, and starts new episodes where one ends. The members' `step` and `reset` then
+  // only hand over what came of it.
+  virtual void step_ahead(std::span<const float> actions, std::span<const Sequel> sequels) = 0;
+};
+
+// A batch of `Env` instances from the factory, or else from `group`.
+std::unique_ptr<VecEnv> make_local_vec_env(const EnvFactory& factory, const VecEnvOptions& options,
+                                           std::unique_ptr<EnvGroup> group = nullptr);
 
 }  // namespace hone

@@ -1,18 +1,15 @@
 #include "core/os.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -175,6 +172,16 @@ MappedFile map_file(const std::filesystem::path& path) {
           {memory, [size](void* mapped) { munmap(mapped, size); }}};
 }
 
+const void* load_symbol(const std::filesystem::path& library, const char* name) {
+  map_file(library);  // for the usual message, where it cannot be read
+  // A bare name would be searched for among the system's libraries.
+  void* handle = dlopen(std::filesystem::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) {
+    throw InputError(concat("cannot load ", quote(library.string()), ": ", dlerror()));
+  }
+  return dlsym(handle, name);
+}
+
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) {
@@ -233,50 +240,6 @@ void File::fail(const char* verb) const {
   const int code = errno;
   throw std::system_error(code, std::generic_category(),
                           concat("cannot ", verb, " ", quote(path_.string())));
-}
-
-// A socket in place of a pipe, since writing to it can be kept from raising SIGPIPE.
-Process::Process(std::vector<std::string> arguments) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot start " + arguments[0]);
-  }
-  std::vector<char*> pointers(arguments.size() + 1);
-  std::ranges::transform(arguments, pointers.begin(),
-                         [](std::string& word) { return word.data(); });
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-  const int error = posix_spawnp(&id_, pointers[0], &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[0]);
-  if (error != 0) {
-    close(ends[1]);
-    throw InputError(
-        concat("cannot start ", arguments[0], ": ",
-               error == ENOENT ? "it is not installed" : std::generic_category().message(error)));
-  }
-  input_ = ends[1];
-}
-
-bool Process::write(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t sent = send(input_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) {
-      return false;
-    }
-    bytes.remove_prefix(std::max<ssize_t>(sent, 0));
-  }
-  return true;
-}
-
-bool Process::finish() {
-  if (input_ < 0) {
-    return false;
-  }
-  close(std::exchange(input_, -1));
-  int status = 0;
-  return waitpid(id_, &status, 0) == id_ && WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
 
 }  // namespace hone::os

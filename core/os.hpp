@@ -1,7 +1,7 @@
 #pragma once
 
 // Every call to the operating system that the standard library does not cover. A port to another
-// system replaces os.cpp.
+// system replaces os.cpp and os_process.cpp.
 
 #include <cstdint>
 #include <filesystem>
@@ -54,6 +54,10 @@ struct MappedFile {
 // Throws InputError if the file cannot be read.
 MappedFile map_file(const std::filesystem::path& path);
 
+// Loads a shared library for good, and gives the address of one of its symbols, or null. Throws
+// InputError if it cannot be loaded.
+const void* load_symbol(const std::filesystem::path& library, const char* name);
+
 // An open file, closed on destruction. Failures throw std::system_error with its path.
 class File {
  public:
@@ -78,25 +82,6 @@ class File {
   std::filesystem::path path_;
   int descriptor_;
   std::uint64_t size_ = 0;
-};
-
-// Another program, fed through its standard input.
-class Process {
- public:
-  // Looks for the first argument on the PATH. Throws InputError if it is not there.
-  explicit Process(std::vector<std::string> arguments);
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  ~Process() { finish(); }
-
-  // False once the program has stopped reading.
-  bool write(std::string_view bytes) const;
-  // Ends its input and waits for it. True if it succeeded.
-  bool finish();
-
- private:
-  int id_ = 0;
-  int input_ = -1;
 };
 
 }  // namespace hone::os

@@ -48,12 +48,6 @@ class RecentEpisodes {
   std::uint64_t count_ = 0;
 };
 
-void save_policy(const Policy& policy, const std::filesystem::path& path) {
-  TensorFile file;
-  policy.save(file);
-  file.write(path);
-}
-
 class RunLoop {
  public:
   RunLoop(Agent& agent, const EnvFactory& env, const RunFolder& folder, const RunPlan& plan)
@@ -154,7 +148,10 @@ class RunLoop {
 
   bool finished() const { return progress_.steps >= progress_.budget; }
 
-  bool pausing() const { return progress_.steps >= plan_.stop_at || os::stop_signal() != 0; }
+  bool pausing() const {
+    return progress_.steps >= plan_.stop_at || plan_.interrupted() ||
+           std::ranges::any_of(plan_.observers, &RunObserver::has_seen_enough);
+  }
 
   void play_round() {
     const std::int64_t before = progress_.steps;

@@ -47,6 +47,8 @@ class RunObserver {
   virtual void on_status(const RunStatus& /*status*/) {}
   virtual void on_log(std::int64_t /*step*/, const std::vector<Metric>& /*metrics*/,
                       const Policy& /*policy*/) {}
+  // Pauses the run as `RunPlan::stop_at` does.
+  virtual bool has_seen_enough() const { return false; }
 };
 
 struct RunPlan {
@@ -58,6 +60,8 @@ struct RunPlan {
   bool resume = false;
   // Pause at the first end of a round at or past this step.
   std::int64_t stop_at = std::numeric_limits<std::int64_t>::max();
+  // Whether to pause now and leave the policy unscored. Any thread may ask.
+  std::function<bool()> interrupted = [] { return os::stop_signal() != 0; };
   // For evaluation; 0 uses every core.
   int threads = 0;
   std::vector<RunObserver*> observers;
@@ -68,9 +72,8 @@ struct RunResult {
   std::unique_ptr<Policy> policy;
 };
 
-// Trains until the budget is spent, `stop_at` is reached or `os::stop_signal` is
-// set, and saves in each case. The caller holds the folder's lock. On a NaN it saves the last good
-// policy and throws NumericError.
+// Trains until the budget is spent or the plan pauses it, and saves in each case. The caller holds
+// the folder's lock. On a NaN it saves the last good policy and throws NumericError.
 RunResult run(Agent& agent, const EnvFactory& env, const RunFolder& folder, const RunPlan& plan);
 
 }  // namespace hone

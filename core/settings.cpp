@@ -10,6 +10,8 @@ namespace hone {
 namespace {
 
 constexpr std::size_t longest_list = 64;
+constexpr std::size_t most_others = 1000;
+constexpr const char* other_help = "Passed on as it is";
 
 std::optional<bool> parse_flag(std::string_view text) {
   const std::string word = lower_case(text);
@@ -197,23 +199,46 @@ void Setting::assign(std::string_view text) const {
 
 Setting& Settings::insert(std::string_view name, Setting::Target target, std::string help) {
   std::string full_name = concat(prefix_, name);
-  if (std::ranges::find(settings_, full_name, &Setting::name) != settings_.end()) {
+  if (find(full_name) != nullptr) {
     throw std::logic_error("the setting " + full_name + " is declared twice");
   }
   settings_.push_back(Setting(std::move(full_name), std::move(target), std::move(help)));
   return settings_.back();
 }
 
-void Settings::apply(const std::vector<Assignment>& assignments) const {
+const Setting* Settings::find(std::string_view name) const {
+  const auto found = std::ranges::find(settings_, name, &Setting::name);
+  return found == settings_.end() ? nullptr : &*found;
+}
+
+void Settings::accept_others(std::map<std::string, std::string>& others) {
+  others_ = &others;
+  others_prefix_ = prefix_;
+  for (auto& [name, text] : others) {
+    add(name, text, other_help);
+  }
+}
+
+const Setting& Settings::setting_for(const std::string& key) {
+  if (const Setting* setting = find(key)) {
+    return *setting;
+  }
+  if (others_ != nullptr && key.starts_with(others_prefix_) && key != others_prefix_) {
+    if (others_->size() == most_others) {
+      throw InputError(concat("there are over ", most_others, " settings under ", others_prefix_));
+    }
+    settings_.push_back(Setting(key, &(*others_)[key.substr(others_prefix_.size())], other_help));
+    return settings_.back();
+  }
+  std::vector<std::string> names(settings_.size());
+  std::ranges::transform(settings_, names.begin(), &Setting::name);
+  throw InputError(unknown_name("setting", key, names));
+}
+
+void Settings::apply(const std::vector<Assignment>& assignments) {
   for (const auto& [key, text, origin] : assignments) {
     try {
-      const auto setting = std::ranges::find(settings_, key, &Setting::name);
-      if (setting == settings_.end()) {
-        std::vector<std::string> names(settings_.size());
-        std::ranges::transform(settings_, names.begin(), &Setting::name);
-        throw InputError(unknown_name("setting", key, names));
-      }
-      setting->assign(text);
+      setting_for(key).assign(text);
     } catch (const InputError& error) {
       throw InputError(concat(origin, origin.empty() ? "" : ": ", error.what()));
     }

@@ -3,6 +3,8 @@
 
 #include "core/text.hpp"
 #include "envs/factories.hpp"
+#include "envs/gym/gym_env.hpp"
+#include "envs/plugin.hpp"
 
 namespace hone {
 
@@ -59,6 +61,22 @@ const EnvEntry& find_env(std::string_view name) {
     ids.emplace_back(env.id);
   }
   throw InputError(unknown_name("environment", name, ids));
+}
+
+OpenedEnv open_env(std::string_view name) {
+  if (const std::optional<std::string> id = gym_id_in(name)) {
+    return {concat(gym_prefix, *id), "From Gymnasium", gym_env(*id)};
+  }
+  if (is_plugin_path(name)) {
+    return open_plugin(std::string(name));
+  }
+  const EnvEntry& entry = find_env(name);
+  return {std::string(entry.id), std::string(entry.summary), entry.factory()};
+}
+
+bool names_code(std::string_view name) {
+  const std::optional<std::string> id = gym_id_in(name);
+  return id ? id->find(':') != std::string::npos : is_plugin_path(name);
 }
 
 }  // namespace hone

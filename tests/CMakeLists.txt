@@ -16,8 +16,14 @@ endfunction()
 hone_tests(core hone::core)
 hone_tests(envs hone::envs)
 hone_tests(agents hone::agents hone::envs LibTorch::LibTorch hwy::hwy)
+target_compile_definitions(agents_tests PRIVATE AT_PER_OPERATOR_HEADERS)
 hone_tests(threads hone::agents hone::envs)
 hone_tests(viz hone::viz hone::envs)
+
+add_executable(trace_policy tools/trace_policy.cpp)
+hone_configure(trace_policy)
+target_compile_options(trace_policy PRIVATE $<$<CONFIG:Release>:-O0>)
+target_link_libraries(trace_policy PRIVATE hone::agents)
 
 # The tests of the program itself. HONE_TEST_PYTHON names an interpreter that has pytest.
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)

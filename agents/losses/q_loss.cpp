@@ -6,7 +6,9 @@
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros_like.h>
 
+#include "agents/losses/distribution.hpp"
 #include "agents/nn/autograd.hpp"
+#include "core/rows.hpp"
 
 namespace hone {
 namespace {
@@ -48,12 +50,17 @@ Tensor quantile_losses(const Tensor& quantiles, const Tensor& targets, double ka
 }
 
 QLoss::QLoss(const ReturnModel& model, const QLossSettings& settings, const Engine& engine)
-    : model_(model), settings_(settings), engine_(engine), temporal_difference_(engine) {}
+    : model_(model),
+      settings_(settings),
+      engine_(engine),
+      temporal_difference_(engine),
+      row_loss_(model, settings.kappa) {}
 
 const TdLoss& QLoss::operator()(const QOutputs& outputs, const Batch& batch,
                                 const Tensor& weights) {
   if (model_.kind != ReturnModel::Kind::mean) {
-    return on_distributions(outputs, batch, weights);
+    return engine_.fused() ? on_distributions_fused(outputs, batch, weights)
+                           : on_distributions(outputs, batch, weights);
   }
   const Tensor& targets = temporal_difference_.targets(
       batch, temporal_difference_.greedy_values(batch, outputs.chooser, outputs.next));
@@ -82,6 +89,42 @@ const TdLoss& QLoss::on_distributions(const QOutputs& outputs, const Batch& batc
       to_host(at::stack({loss.detach(), model_.expectations(taken.detach()).mean()}));
   loss_ = {elements(figures)[0], elements(figures)[1], differentiate({loss}, {all})[0],
            losses.detach()};
+  return loss_;
+}
+
+const TdLoss& QLoss::on_distributions_fused(const QOutputs& outputs, const Batch& batch,
+                                            const Tensor& weights) {
+  const std::int64_t rows = batch.size();
+  const std::int64_t options = outputs.predictions.size(1) / model_.atoms;
+  if (!loss_.gradient.defined() || loss_.gradient.sizes() != outputs.predictions.sizes()) {
+    loss_ = {0, 0, host_matrix(rows, options * model_.atoms), host_matrix(rows, 1)};
+  }
+  const std::span<float> gradient = elements(loss_.gradient);
+  const std::span<const float> chooser = elements(outputs.chooser);
+  const std::span<const float> next = elements(outputs.next);
+  const std::span<const float> predictions = elements(outputs.predictions);
+  const Mask masks = mask_rows(batch.next_masks);
+  std::ranges::fill(gradient, 0.0F);
+  const float share = 1 / static_cast<float>(rows);
+  float predicted_sum = 0;
+  loss_.value = 0;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const auto atoms_at = [&](auto all, int action) {
+      return row_of(all, row * options + action, model_.atoms);
+    };
+    ratings_.assign(options, 0);
+    model_.add_expectations(row_of(chooser, row, options * model_.atoms), ratings_);
+    const int best = best_option(ratings_, part_of(masks, row * options, options));
+    const auto taken = static_cast<int>(elements(batch.actions)[row]);
+    const float weight = share * (weights.defined() ? elements(weights)[row] : 1);
+    const float loss =
+        row_loss_(atoms_at(predictions, taken), atoms_at(next, best), elements(batch.rewards)[row],
+                  elements(batch.discounts)[row], weight, atoms_at(gradient, taken));
+    elements(loss_.errors)[row] = loss;
+    loss_.value += weight * loss;
+    model_.add_expectations(atoms_at(predictions, taken), {&predicted_sum, 1});
+  }
+  loss_.prediction = share * predicted_sum;
   return loss_;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agents/losses/return_model.hpp"
+#include "agents/losses/fused_return_loss.hpp"
 #include "agents/losses/temporal_difference.hpp"
 
 namespace hone {
@@ -31,11 +31,15 @@ class QLoss {
  private:
   const TdLoss& on_distributions(const QOutputs& outputs, const Batch& batch,
                                  const Tensor& weights);
+  const TdLoss& on_distributions_fused(const QOutputs& outputs, const Batch& batch,
+                                       const Tensor& weights);
 
   ReturnModel model_;
   QLossSettings settings_;
   Engine engine_;
   TemporalDifference temporal_difference_;
+  FusedReturnLoss row_loss_;
+  std::vector<float> ratings_;
   TdLoss loss_;
 };
 

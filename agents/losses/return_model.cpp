@@ -35,9 +35,9 @@ void ReturnModel::add_expectations(std::span<const float> outputs, std::span<flo
     for (int atom = 0; atom < atoms; ++atom) {
       const float weight = std::exp(own[atom] - highest);
       total += weight;
-      weighted += weight * support(atom);
+      weighted += static_cast<double>(weight) * atom;
     }
-    sums[action] += static_cast<float>(weighted / total);
+    sums[action] += static_cast<float>(low + (high - low) * weighted / (total * (atoms - 1)));
   }
 }
 

@@ -11,7 +11,8 @@ namespace hone {
 namespace {
 
 PolicySpec describe_actor_critic(const ActorCriticSettings& settings,
-                                 const ObservationEncoder& encoder, const Space& action) {
+                                 const ObservationEncoder& encoder, const EnvSpec& env) {
+  const Space& action = env.action;
   const bool remembers = settings.recurrent != Recurrence::none;
   if (!remembers && settings.recurrent_size != ActorCriticSettings().recurrent_size) {
     throw InputError("recurrent_size does not combine with recurrent=none");
@@ -26,7 +27,11 @@ PolicySpec describe_actor_critic(const ActorCriticSettings& settings,
   actor.recurrence = critic.recurrence = settings.recurrent;
   actor.recurrent_size = critic.recurrent_size = remembers ? settings.recurrent_size : 0;
   settings.sde.apply(actor, action, Spread::of_features);
-  return {action, action.is_choice() ? ActionRule::softmax : ActionRule::gaussian, actor, {critic}};
+  return {.action = action,
+          .rule = action.is_choice() ? ActionRule::softmax : ActionRule::gaussian,
+          .actor = actor,
+          .critics = {critic},
+          .masked = env.masked};
 }
 
 }  // namespace
@@ -51,14 +56,14 @@ int ActorCriticSettings::state_size() const {
 }
 
 ActorCritic::ActorCritic(const ActorCriticSettings& settings, const ObservationEncoder& encoder,
-                         const Space& action, const Compute& compute)
+                         const EnvSpec& env, const Compute& compute)
     : settings_(settings),
-      distribution_(make_distribution(action)),
-      spec_(describe_actor_critic(settings, encoder, action)),
+      distribution_(make_distribution(env.action)),
+      spec_(describe_actor_critic(settings, encoder, env)),
       parameters_(spec_.layout(), start_engine(compute, spec_.actor.beyond_fused())),
       actor_(make_network(spec_.actor, parameters_)),
       critic_(make_network(spec_.critics[0], parameters_)),
-      loss_(action, parameters_.engine()),
+      loss_(env.action, parameters_.engine()),
       intrinsic_critic_(parameters_.engine()) {
   if (settings.sde.use_sde) {
     log_std_ = parameters_.value("actor.log_std");

@@ -29,7 +29,7 @@ struct ActorCriticSettings {
 class ActorCritic {
  public:
   ActorCritic(const ActorCriticSettings& settings, const ObservationEncoder& encoder,
-              const Space& action, const Compute& compute);
+              const EnvSpec& env, const Compute& compute);
 
   void initialize(std::uint64_t run_seed);
 

@@ -12,7 +12,8 @@ constexpr int smallest_nature_side = 36;
 std::vector<Convolution> convolutions_for(const Architecture& settings, const Space& space) {
   const bool is_photo = space.kind() == Space::Kind::bytes && space.shape().size() == 3 &&
                         std::min(space.shape()[1], space.shape()[2]) >= smallest_nature_side;
-  std::vector<Convolution> layers = is_photo ? nature_layers : std::vector<Convolution>();
+  std::vector<Convolution> layers =
+      is_photo && settings.custom_network.empty() ? nature_layers : std::vector<Convolution>();
   if (settings.conv_channels) {
     const Convolution plain{0, 3, 1};
     layers.resize(settings.conv_channels->size(), plain);
@@ -61,6 +62,7 @@ void Architecture::declare(Settings& settings, bool has_critic) {
   settings.add("residual_channels", residual_channels, "Channels in those blocks")
       .between(1, widest_layer)
       .only_if([this] { return residual_blocks > 0; });
+  settings.add("custom_network", custom_network, "A module of your own, before the hidden layers");
 }
 
 NetworkSpec Architecture::actor(std::string name, const ObservationEncoder& encoder,
@@ -81,7 +83,16 @@ NetworkSpec Architecture::actor(std::string name, const ObservationEncoder& enco
                    .residual_blocks = residual_blocks,
                    .residual_channels = residual_blocks > 0 ? residual_channels : 0,
                    .layer_norm = layer_norm};
-  if (!spec.convolutions.empty() || residual_blocks > 0) {
+  const bool convolves = !spec.convolutions.empty() || residual_blocks > 0;
+  if (!custom_network.empty()) {
+    if (convolves || embedding_size > 0) {
+      throw InputError(
+          "custom_network does not combine with conv_channels, residual_blocks or embedding_size");
+    }
+    spec.custom = custom_network;
+    spec.custom_input = space.is_choice() ? std::vector{space.options()} : space.shape();
+    spec.custom_input[0] *= encoder.settings().frame_stack;
+  } else if (convolves) {
     if (space.is_choice() || space.shape().size() != 3) {
       throw InputError(spec.convolutions.empty()
                            ? "residual_blocks needs images, not " + space.describe()

@@ -19,6 +19,7 @@ struct Architecture {
   std::optional<std::vector<int>> conv_strides;
   int residual_blocks = 0;
   int residual_channels = 32;
+  std::string custom_network;
 
   void declare(Settings& settings, bool has_critic);
 

@@ -17,4 +17,18 @@ std::vector<Tensor> differentiate(const std::vector<Tensor>& outputs,
                                   const std::vector<Tensor>& leaves,
                                   const std::vector<Tensor>& weights = {});
 
+// Leaves, each with the place where its gradient adds up.
+struct Learnables {
+  std::vector<Tensor> leaves;
+  std::vector<Tensor> gradients;
+
+  void add(const Tensor& new_leaf, const Tensor& gradient) {
+    leaves.push_back(new_leaf);
+    gradients.push_back(gradient);
+  }
+  // Adds what `differentiate` gives. The outputs need not depend on every leaf.
+  void accumulate(const std::vector<Tensor>& outputs,
+                  const std::vector<Tensor>& weights = {}) const;
+};
+
 }  // namespace hone

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "agents/nn/custom_front.hpp"
+
 namespace hone {
 namespace {
 
@@ -31,7 +33,7 @@ bool fill_special(const Tensor& values, const ArraySpec& array, Rng& rng) {
   if (array.role == embedding) {
     values.copy_(random_matrix(array.shape[0], array.shape[1], [&] { return rng.normal(); }));
     values[0].zero_();
-  } else if (array.role != weight && array.role != bias) {
+  } else if (array.role != weight && array.role != bias && array.role != custom) {
     values.fill_(array.role == gain ? 1 : 0);
   }
   return array.role != weight && array.role != bias;
@@ -41,6 +43,7 @@ bool fill_special(const Tensor& values, const ArraySpec& array, Rng& rng) {
 
 void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
                         std::optional<double> head_bound) {
+  initialize_custom(parameters, spec, rng);
   for (const ArraySpec& array : spec.arrays()) {
     const Tensor values = parameters.modify(array.name);
     if (fill_special(values, array, rng)) {
@@ -56,6 +59,7 @@ void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rn
 
 void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
                            double head_gain) {
+  initialize_custom(parameters, spec, rng);
   for (const ArraySpec& array : spec.arrays()) {
     const Tensor values = parameters.modify(array.name);
     if (fill_special(values, array, rng)) {

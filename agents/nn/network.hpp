@@ -69,7 +69,7 @@ std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters&
 std::unique_ptr<Network> make_torch_network(const NetworkSpec& spec, const Parameters& parameters);
 std::unique_ptr<Network> make_fused_network(const NetworkSpec& spec, const Parameters& parameters);
 
-// It adds the rest with these, which serve both backends.
+// It adds the rest with these.
 std::unique_ptr<Network> make_noisy_network(const NetworkSpec& spec, const Parameters& parameters);
 std::unique_ptr<Network> with_dueling(std::unique_ptr<Network> inner, const NetworkSpec& spec,
                                       const Parameters& parameters);

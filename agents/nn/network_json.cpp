@@ -19,6 +19,8 @@ void for_each_part(Spec& spec, Field field) {
   field("dueling_atoms", spec.dueling_atoms);
   field("noise", spec.noise, weight_noise_names);
   field("spread", spec.spread, spread_names);
+  field("custom", spec.custom);
+  field("custom_input", spec.custom_input);
 }
 
 }  // namespace

@@ -18,6 +18,10 @@ constexpr double most_features = 1 << 24;
 class FrontEnd {
  public:
   explicit FrontEnd(const NetworkSpec& spec) : features(spec.observations), spec_(spec) {
+    if (!spec.custom.empty()) {
+      arrays = custom_shape(spec).arrays;
+      features = static_cast<double>(custom_shape(spec).features);
+    }
     if (spec.embedding_size > 0) {
       add("embedding", {spec.embedding_rows, spec.embedding_size}, Role::embedding, 1);
       features *= spec.embedding_size;
@@ -114,6 +118,18 @@ bool has_sound_image(const NetworkSpec& spec) {
          (spec.residual_blocks == 0 || is_width(spec.residual_channels));
 }
 
+bool has_sound_custom(const NetworkSpec& spec) {
+  if (spec.custom.empty()) {
+    return spec.custom_input.empty();
+  }
+  double size = 1;
+  for (const int side : spec.custom_input) {
+    size *= std::max(side, 0);
+  }
+  return size == spec.observations && size <= most_features && spec.embedding_size == 0 &&
+         spec.image.empty();
+}
+
 }  // namespace
 
 void NetworkSpec::validate() const {
@@ -123,7 +139,7 @@ void NetworkSpec::validate() const {
   const bool sound =
       observations >= 1 && actions >= 0 && hidden.size() <= most_layers &&
       std::ranges::all_of(hidden, is_width) && !heads.empty() && heads.size() <= most_heads &&
-      std::ranges::all_of(heads, is_head) && has_sound_image(*this) &&
+      std::ranges::all_of(heads, is_head) && has_sound_image(*this) && has_sound_custom(*this) &&
       (embedding_size == 0 || (is_width(embedding_size) && embedding_rows >= 1)) &&
       (recurrence == Recurrence::none ? recurrent_size == 0 : is_width(recurrent_size)) &&
       (spread == Spread::none ||
@@ -206,6 +222,9 @@ double NetworkSpec::activations() const {
 }
 
 std::string NetworkSpec::beyond_fused() const {
+  if (!custom.empty()) {
+    return "custom_network";
+  }
   if (embedding_size > 0) {
     return "embedding_size";
   }
@@ -229,6 +248,7 @@ std::string NetworkSpec::describe(const std::string& arch) const {
     std::ranges::transform(convolutions, values.begin(), field);
     return "[" + join(values, ",") + "]";
   };
+  note(!custom.empty(), "custom_network=", custom);
   note(embedding_size > 0, "embedding_size=", embedding_size);
   note(!convolutions.empty(), "conv_channels=", listed(&Convolution::channels),
        " conv_kernels=", listed(&Convolution::kernel),

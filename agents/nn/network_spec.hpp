@@ -48,7 +48,16 @@ struct LayerSpec {
 
 // One array of a network's parameters.
 struct ArraySpec {
-  enum class Role : std::uint8_t { weight, bias, embedding, gain, zeros, noise_scale, log_std };
+  enum class Role : std::uint8_t {
+    weight,
+    bias,
+    embedding,
+    gain,
+    zeros,
+    noise_scale,
+    log_std,
+    custom
+  };
 
   std::string name;
   std::vector<std::int64_t> shape;
@@ -68,8 +77,9 @@ struct Convolution {
   bool operator==(const Convolution&) const = default;
 };
 
-// An architecture as data. An observation passes through an embedding or convolutions, then memory,
-// then the hidden layers, and then the linear heads. Any of these but the heads may be missing.
+// An architecture as data. An observation passes through an embedding, convolutions or a custom
+// network, then memory, then the hidden layers, and then the linear heads. Any of these but the
+// heads may be missing.
 struct NetworkSpec {
   std::string name;
   int observations = 0;
@@ -98,6 +108,9 @@ struct NetworkSpec {
   int dueling_atoms = 0;
   WeightNoise noise = WeightNoise::none;
   Spread spread = Spread::none;
+  // The name that a custom network is registered under, and the shape of its input.
+  std::string custom;
+  std::vector<int> custom_input;
 
   // Throws InputError if a size is out of range, or an image too small for its convolutions. The
   // other methods rely on that.
@@ -121,5 +134,12 @@ struct NetworkSpec {
 
   bool operator==(const NetworkSpec&) const = default;
 };
+
+struct CustomShape {
+  std::vector<ArraySpec> arrays;
+  std::int64_t features = 0;
+};
+// Of the spec's custom network. Throws InputError if that is not registered or cannot run.
+const CustomShape& custom_shape(const NetworkSpec& spec);
 
 }  // namespace hone

@@ -103,7 +103,7 @@ bool is_consistent(const PolicySpec& spec, const ObservationEncoder& encoder,
   const bool stacks_in_search =
       spec.rule == ActionRule::search && encoder.settings().frame_stack > 1;
   return has_fitting_heads(spec) && !stacks_in_search && spec.actor.actions == 0 &&
-         reads_observations(spec.actor) &&
+         (!spec.masked || spec.action.is_choice()) && reads_observations(spec.actor) &&
          (spec.actor.state_size() == 0 || has_actor_critic_memory) &&
          (!spec.prior() || is_stored(*spec.prior(), file)) && spec.critics.size() <= most_critics &&
          std::ranges::all_of(spec.critics, critic_fits);
@@ -117,7 +117,8 @@ std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& fi
                   .min_weight = entry.at("min_weight"),
                   .value_scale = entry.at("value_scale"),
                   .value_shift = entry.at("value_shift"),
-                  .gamma = entry.at("gamma")};
+                  .gamma = entry.at("gamma"),
+                  .masked = entry.at("masked")};
   if (spec.rule == ActionRule::search) {
     spec.simulations = entry.at("simulations");
     spec.c_puct = entry.at("c_puct");
@@ -184,7 +185,8 @@ void save_description(const PolicySpec& spec, ObservationEncoder encoder, Tensor
              {"min_weight", spec.min_weight},
              {"value_scale", spec.value_scale},
              {"value_shift", spec.value_shift},
-             {"gamma", spec.gamma}};
+             {"gamma", spec.gamma},
+             {"masked", spec.masked}};
   if (spec.rule == ActionRule::search) {
     entry["simulations"] = spec.simulations;
     entry["c_puct"] = spec.c_puct;

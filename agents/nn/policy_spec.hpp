@@ -44,6 +44,8 @@ struct PolicySpec {
   double prior_scale = 0;
   // The actor's input is one-hot over whole stacks of discrete frames.
   bool tabular = false;
+  // Its environment gives masks, so an exported policy takes one.
+  bool masked = false;
 
   std::optional<NetworkSpec> prior() const;
   bool has_free_log_std() const {

@@ -85,7 +85,8 @@ std::vector<std::string> write_figures(const Suite& suite, const std::vector<Row
       series.recorded.push_back({point.at(0), point.at(1)});
     }
     // A reference is a return, which a game's curve is not.
-    if (row.reference && row.metric.empty() && as_game(*find_env(row.env).factory()) == nullptr) {
+    if (row.reference && row.metric.empty() &&
+        as_game(*open_env(row.env_name).factory) == nullptr) {
       series.reference = row.reference->mean;
     }
     const std::string name = concat(

@@ -3,11 +3,11 @@
 #include <hone/core/error.hpp>
 
 #include "cli/bench/bench_progress.hpp"
-#include "cli/trainer.hpp"
 #include "core/config.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "core/thread_pool.hpp"
+#include "core/trainer.hpp"
 
 namespace hone {
 namespace {
@@ -26,20 +26,19 @@ Compute compute_for(const Experiment& experiment, Compute compute) {
   return compute;
 }
 
-void require_same_settings(const RunFolder& folder, const Experiment& wanted) {
-  const std::unique_ptr<Experiment> found = Experiment::of(folder);
-  const auto refuse = [&](const auto&... difference) {
-    throw InputError(concat(quote(folder.path().string()), " was made with ", difference...,
+void require_same_settings(const RunFolder& folder, const SuiteRow& row, const Experiment& wanted) {
+  const auto refuse = [&](const std::string& difference) {
+    throw InputError(concat(quote(folder.path().string()), " was made with ", difference,
                             "; remove it, or choose another --out"));
   };
-  if (&found->agent_entry != &wanted.agent_entry || &found->env_entry != &wanted.env_entry) {
-    refuse(found->agent_entry.name, " on ", found->env_entry.id);
+  if (const Config old = read_run_config(folder.config());
+      old.agent != row.agent || old.env != row.env) {
+    refuse(concat(old.agent, " on ", old.env));
   }
-  for (std::size_t i = 0; i < wanted.settings.all().size(); ++i) {
-    const Setting& old = found->settings.all()[i];
-    if (const std::string text = wanted.settings.all()[i].text(); text != old.text()) {
-      refuse(old.name(), "=", old.text(), ", and the suite has ", text);
-    }
+  const std::unique_ptr<Experiment> found = experiment_of(folder, row.env_name);
+  if (const std::string difference = first_difference(found->settings, wanted.settings);
+      !difference.empty()) {
+    refuse(difference);
   }
 }
 
@@ -60,7 +59,7 @@ void run_job(BenchJob& job, const Compute& compute, RunObserver& observer) {
   const bool exists = std::filesystem::exists(job.folder.config());
   const os::File lock = exists ? os::File::lock_folder(job.folder.path()) : job.folder.claim();
   const std::unique_ptr<Experiment> experiment =
-      exists ? Experiment::of(job.folder) : job.row->experiment(job.seed);
+      exists ? experiment_of(job.folder, job.row->env_name) : job.row->experiment(job.seed);
   Trainer(*experiment, compute_for(*experiment, compute), has_begun(job.folder))
       .run(job.folder, {.observers = {&observer}});
   read_result(job);
@@ -82,9 +81,11 @@ std::vector<BenchJob> plan_jobs(const Suite& suite, std::int64_t first_seed,
       const RunFolder run(folder / file_name_for(row.env) / file_name_for(row.label) /
                           concat("seed", seed));
       BenchJob& job = jobs.emplace_back(&row, seed, run, experiment->run.steps);
+      job.runs_alone =
+          experiment->env->spec().single_instance || !experiment->env->spec().thread_safe;
       experiment->run.seed = seed;
       if (std::error_code ignored; std::filesystem::exists(run.config(), ignored)) {
-        require_same_settings(run, *experiment);
+        require_same_settings(run, row, *experiment);
         read_result(job);
       }
     }
@@ -104,7 +105,8 @@ void run_jobs(std::vector<BenchJob>& jobs, const Compute& compute) {
     return;
   }
   const int cores = os::thread_count(compute.threads);
-  ThreadPool pool(std::min(cores, static_cast<int>(open.size())));
+  const bool alone = std::ranges::any_of(open, &BenchJob::runs_alone);
+  ThreadPool pool(alone ? 1 : std::min(cores, static_cast<int>(open.size())));
   Compute each = compute;
   each.threads = cores / pool.size();
   BenchProgress progress(jobs, pool.size());

@@ -11,6 +11,8 @@ struct BenchJob {
   std::int64_t seed = 0;
   RunFolder folder;
   std::int64_t budget = 0;
+  // Its environment allows no second instance, or none on another thread.
+  bool runs_alone = false;
 
   // Once it has finished.
   std::optional<double> score;

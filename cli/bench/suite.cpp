@@ -94,12 +94,13 @@ class RowReader {
       for (const Assignment& agent : agents_) {
         SuiteRow row = row_;
         row.agent = named(agent, [](const std::string& name) { return find_agent(name).name; });
-        row.env = named(env, [](const std::string& name) { return find_env(name).id; });
+        row.env = named(env, [](const std::string& name) { return open_env(name).id; });
+        row.env_name = env.text;
         row.reference = has_mean_ ? std::optional(reference_) : std::nullopt;
         if (row.label.empty() || agents_.size() > 1) {
           row.label += (row.label.empty() ? "" : " ") + row.agent;
         }
-        multiply(row, Experiment(row.agent, row.env).settings, rows);
+        multiply(row, make_experiment(row.agent, open_env(row.env_name))->settings, rows);
       }
     }
   }
@@ -115,7 +116,7 @@ class RowReader {
   }
 
   // Adds each combination of the settings that `row` does not have yet.
-  void multiply(const SuiteRow& row, const Settings& known, std::vector<SuiteRow>& rows) const {
+  void multiply(const SuiteRow& row, Settings& known, std::vector<SuiteRow>& rows) const {
     if (row.settings.size() == settings_.size()) {
       if (rows.size() == most_rows) {
         throw InputError(
@@ -125,9 +126,9 @@ class RowReader {
       return;
     }
     const Assignment& entry = settings_[row.settings.size()];
-    const auto setting = std::ranges::find(known.all(), entry.key, &Setting::name);
+    const Setting* setting = known.find(entry.key);
     const std::vector<Assignment> choices =
-        choices_in(entry, setting != known.all().end() && setting->accepts().starts_with("a list"));
+        choices_in(entry, setting != nullptr && setting->accepts().starts_with("a list"));
     known.apply(choices);
     for (const Assignment& choice : choices) {
       SuiteRow longer = row;
@@ -187,7 +188,7 @@ std::vector<SuiteRow> parse_suite(std::string_view text, const std::string& orig
 }  // namespace
 
 std::unique_ptr<Experiment> SuiteRow::experiment(std::int64_t seed) const {
-  auto made = std::make_unique<Experiment>(agent, env);
+  std::unique_ptr<Experiment> made = make_experiment(agent, open_env(env_name));
   made->apply_preset(settings);
   made->run.seed = seed;
   if (reference && reference->steps &&

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/experiment.hpp"
+#include "cli/names.hpp"
 
 namespace hone {
 
@@ -25,6 +25,8 @@ struct SuiteRow {
   std::string label;
   std::string agent;
   std::string env;
+  // As `open_env` takes it.
+  std::string env_name;
   std::vector<Assignment> settings;
   std::optional<Reference> reference;
   int seeds = 0;

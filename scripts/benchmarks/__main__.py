@@ -4,15 +4,18 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import games, heavy, ideas, memory, scores, stepping, threads, training
+from benchmarks import bridge, games, heavy, ideas, memory, round_trip, scores, stepping, threads, threshold, training
 from benchmarks.common import Hone, Options
 
 PARTS = {
     "training": training.run,
+    "threshold": threshold.run,
     "heavy": heavy.run,
     "threads": threads.run,
     "memory": memory.run,
     "stepping": stepping.run,
+    "bridge": bridge.run,
+    "round_trip": round_trip.run,
     "scores": scores.run,
     "ideas": ideas.run,
     "games": games.run,

@@ -4,17 +4,30 @@ import functools
 import importlib
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from benchmarks.common import Job
 
 
-def make_model(package: str, job: Job, activation: Any) -> Any:
+def falling_from(first: float) -> Callable[[float], float]:
+    return lambda share_left: first * share_left
+
+
+def make_model(package: str, job: Job, activation: Any, seed: int = 1) -> Any:
+    import numpy as np
     from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.noise import NormalActionNoise
 
     settings = dict(job.settings)
-    envs = make_vec_env(job.env, settings.pop("n_envs", 1), seed=1)
+    for name, value in job.settings.items():
+        if str(value).startswith("lin_"):  # as the Zoo writes a linear schedule
+            settings[name] = falling_from(float(value.removeprefix("lin_")))
+    envs = make_vec_env(job.env, settings.pop("n_envs", 1), seed=seed)
+    if "noise_std" in settings:
+        zeros = np.zeros(envs.action_space.shape)
+        settings["action_noise"] = NormalActionNoise(zeros, zeros + settings.pop("noise_std"))
     policy = {}
     if "net_arch" in settings:
         policy["net_arch"] = settings.pop("net_arch")
@@ -23,7 +36,7 @@ def make_model(package: str, job: Job, activation: Any) -> Any:
     if "ent_coef_init" in settings:
         settings["ent_coef"] = f"auto_{settings.pop('ent_coef_init')}"
     algorithm = getattr(importlib.import_module(package), job.agent.upper())
-    return algorithm("MlpPolicy", envs, seed=1, device="cpu", policy_kwargs=policy, **settings)
+    return algorithm("MlpPolicy", envs, seed=seed, device="cpu", policy_kwargs=policy, **settings)
 
 
 def time_learning(model: Any, steps: int) -> float:

@@ -12,7 +12,7 @@ namespace {
 // One step from observation 0, whose value is 100, to observation 1, whose value is 5.
 float return_of_one_step(const Script& script) {
   const Scripted env(script);
-  ActorCritic model({{.net_arch = {}}}, {env.spec().observation, {}}, env.spec().action, {});
+  ActorCritic model({{.net_arch = {}}}, {env.spec().observation, {}}, env.spec(), {});
   model.parameters().modify("critic.head0.weight").fill_(-95);
   model.parameters().modify("critic.head0.bias").fill_(100);
   RolloutCollector collector({.n_steps = 1, .gamma = 0.9}, env, {});
@@ -51,7 +51,7 @@ Script echoing(std::vector<float>& executed, float low, float high) {
 TEST(Rollouts, TheEnvironmentGetsAClippedActionAndTheFirstRatioIsOne) {
   std::vector<float> executed;
   const Scripted env(echoing(executed, -1, 1));
-  ActorCritic model({{.net_arch = {}}}, {env.spec().observation, {}}, env.spec().action, {});
+  ActorCritic model({{.net_arch = {}}}, {env.spec().observation, {}}, env.spec(), {});
   model.parameters().modify("actor.head0.bias").fill_(1.7);
   model.parameters().modify("log_std").fill_(-3);
   RolloutCollector collector({.n_steps = 20, .encoder = {.norm_obs = true}}, env, {});

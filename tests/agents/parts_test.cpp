@@ -173,7 +173,7 @@ TEST(Rollouts, AreReplayedExactlyWithMemoryStacksAndNoise) {
     const int length = settings.state_size() > 0 ? 4 : 1;
     RolloutCollector collector({.n_envs = 3, .n_steps = 12, .encoder = {.frame_stack = 3}}, env, {},
                                {.state = settings.state_size(), .sequence_length = length});
-    ActorCritic model(settings, collector.encoder(), env.spec().action, {});
+    ActorCritic model(settings, collector.encoder(), env.spec(), {});
     model.initialize(1);
     Progress progress;
     Samples batch(0, collector.shape());
@@ -195,7 +195,7 @@ TEST(Rollouts, APolicyWithMemoryAndStacksValuesEachStepAsTrainingDid) {
   const Scripted env(counting(3));
   RolloutCollector collector({.n_steps = 4, .encoder = {.frame_stack = 2}}, env, {},
                              {.state = 10, .sequence_length = 4});
-  ActorCritic model(settings, collector.encoder(), env.spec().action, {});
+  ActorCritic model(settings, collector.encoder(), env.spec(), {});
   model.initialize(1);
   const auto policy = model.policy(collector.encoder(), 1, 1);
   std::vector<float> state(policy->state_size());
@@ -220,7 +220,7 @@ TEST(Distillations, SeeTheFinalObservationAndNeverTheReset) {
     const Scripted env(counting(0, 3));
     RolloutCollector collector({.n_steps = 4, .encoder = {.frame_stack = stack}}, env, {},
                                {.intrinsic = true});
-    ActorCritic model({.intrinsic = true}, collector.encoder(), env.spec().action, {});
+    ActorCritic model({.intrinsic = true}, collector.encoder(), env.spec(), {});
     Progress progress;
     Tensor next = host_matrix(0, stack);
     collector.collect(model, progress).read_next_obs(std::vector{0, 1, 2, 3}, next);
@@ -289,6 +289,35 @@ TEST(QLosses, EachModelValuesOnlyLegalActionsAndWeighsItsRows) {
       EXPECT_NEAR(weighted.value, value / 4, 1e-6);
       EXPECT_TRUE(is_within(weighted.gradient, gradient.div(4), 1e-6));
     }
+  }
+}
+
+TEST(QLosses, TheFusedLossesOnDistributionsMatchTheirDefinitions) {
+  using enum ReturnModel::Kind;
+  Rng rng(1);
+  const auto random = [&](int width) {
+    const Tensor values = host_matrix(4, width);
+    std::ranges::generate(elements(values), [&] { return 2 * rng.normal(); });
+    return values;
+  };
+  // The rewards reach past both ends of the support, and one transition has ended.
+  const Batch batch{
+      host_matrix(4, 1),           matrix(1, {0, 2, 1, 1}),
+      matrix(1, {0.3, -9, 4, 1}),  {},
+      matrix(1, {0.9, 0.5, 1, 0}), mask_matrix(3, {1, 0, 1, 1, 1, 1, 0, 0, 1, 1, 1, 0})};
+  const QOutputs outputs{random(21), random(21), random(21)};
+  const Tensor weights = matrix(1, {1, 0.5, 0.25, 2});
+  for (const auto& [model, kappa] : {std::pair(ReturnModel{categorical, 7, -3, 5}, 1.0),
+                                     {{quantile, 7}, 1.5},
+                                     {{quantile, 7}, 0}}) {
+    QLoss fused(model, {.kappa = kappa}, engine_of(Backend::fused));
+    QLoss defined(model, {.kappa = kappa}, engine_of(Backend::torch));
+    const TdLoss& found = fused(outputs, batch, weights);
+    const TdLoss& expected = defined(outputs, batch, weights);
+    EXPECT_NEAR(found.value, expected.value, 1e-5);
+    EXPECT_NEAR(found.prediction, expected.prediction, 1e-5);
+    EXPECT_TRUE(is_within(found.gradient, expected.gradient, 1e-6));
+    EXPECT_THAT(values_of(found.errors), Pointwise(FloatNear(1e-5), values_of(expected.errors)));
   }
 }
 

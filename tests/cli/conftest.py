@@ -3,7 +3,9 @@
 import importlib
 import json
 import os
+import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -93,3 +95,13 @@ def package():
         return pytest.importorskip(name, reason=f"needs {name}; scripts/test --all installs it")
 
     return load
+
+
+@pytest.fixture
+def gym(hone, package):
+    """Hone, with this Python and the module gym_tasks at hand."""
+    package("gymnasium")
+    hone.environment |= {"HONE_PYTHON": sys.executable, "PYTHONDONTWRITEBYTECODE": "1"}
+    shutil.copy(Path(__file__).with_name("gym_tasks.py"), hone.folder)
+    (hone.folder / "imported").touch()
+    return hone

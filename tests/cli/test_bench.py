@@ -137,7 +137,7 @@ def test_results_of_other_settings_are_not_mixed_in(hone):
     write_suite(hone, row())
     hone("bench mine.json")
     write_suite(hone, row(settings={"gamma": 0.5}))
-    assert "gamma=0.98, and the suite has 0.5" in hone.refuses("bench mine.json")
+    assert "gamma=0.98, not 0.5" in hone.refuses("bench mine.json")
 
 
 def test_the_quick_suite_has_a_recorded_curve_and_a_reference(hone):

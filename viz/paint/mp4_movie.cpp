@@ -1,7 +1,7 @@
 #include <stdexcept>
 
 #include "core/hash.hpp"
-#include "core/os.hpp"
+#include "core/os_process.hpp"
 #include "core/text.hpp"
 #include "viz/paint/movie.hpp"
 
@@ -22,11 +22,11 @@ class Mp4Movie final : public Movie {
   }
 
   void add(const Bitmap& frame) override {
-    check(ffmpeg_.write(as_chars(std::span(frame.pixels))));
+    check(ffmpeg_.write(as_chars(std::span(frame.pixels))) == os::Process::Transfer::done);
   }
 
   void finish() override {
-    check(ffmpeg_.finish());
+    check(ffmpeg_.finish().empty());
     std::filesystem::rename(partial_, path_);
   }
 

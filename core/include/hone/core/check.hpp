@@ -20,5 +20,7 @@ std::vector<CheckResult> check_env(const EnvFactory& factory, std::uint64_t seed
 
 /// Steps per second of one instance under random actions, resets included, over about `seconds`.
 double measure_speed(const EnvFactory& factory, double seconds);
+/// The same for a batch, in steps of all its environments.
+double measure_speed(const EnvFactory& factory, const VecEnvOptions& batch, double seconds);
 
 }  // namespace hone

@@ -70,6 +70,7 @@ class Action {
   int index(int choice = 0) const { return static_cast<int>(values_[choice]); }
   /// One element of a box action.
   float operator[](int element) const { return values_[element]; }
+  std::span<const float> values() const { return values_; }
 
  private:
   std::span<const float> values_;

@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cstdint>
-#include <hone/core/space.hpp>
+#include <hone/core/env_factory.hpp>
 #include <memory>
 #include <span>
 #include <string>
@@ -89,5 +89,9 @@ class GameOf : public Game {
   GameOf() = default;
   friend T;
 };
+
+/// The game that begins at `start` as an environment, with all that the built-in games have but a
+/// solver. Throws InputError if its spec or its board contradicts itself.
+std::unique_ptr<EnvFactory> make_game_factory(const Game& start);
 
 }  // namespace hone

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <hone/core/env.hpp>
 #include <hone/core/random.hpp>
 #include <hone/core/space.hpp>
 #include <memory>
@@ -66,6 +68,25 @@ class Policy {
 
   virtual std::unique_ptr<Policy> clone() const = 0;
   virtual void save(TensorFile& file) const = 0;
+};
+
+/// Replaces `path` atomically with a file that `load_policy` and `hone export` read.
+void save_policy(const Policy& policy, const std::filesystem::path& path);
+
+/// Plays episodes with a copy of a policy, and keeps its memory from step to step.
+class Actor {
+ public:
+  explicit Actor(const Policy& policy);
+
+  /// Call it before each episode but the first.
+  void forget();
+  /// The best action, valid until the next call. `mask` has 1 for each legal option.
+  Action act(std::span<const float> obs, std::span<const std::uint8_t> mask = {});
+
+ private:
+  std::unique_ptr<Policy> policy_;
+  std::vector<float> state_;
+  std::vector<float> action_;
 };
 
 }  // namespace hone

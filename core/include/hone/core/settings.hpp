@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -104,16 +105,26 @@ class Settings {
   /// Puts `prefix` before the name of everything that is added from now on.
   void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
 
+  /// Any other name under the current prefix becomes a text setting when it is first assigned, and
+  /// is kept in `others` without the prefix.
+  void accept_others(std::map<std::string, std::string>& others);
+
   /// Applies the assignments in order. Throws InputError on an unknown name or a bad value.
-  void apply(const std::vector<Assignment>& assignments) const;
+  void apply(const std::vector<Assignment>& assignments);
+
+  /// Null where there is none of that name.
+  const Setting* find(std::string_view name) const;
 
   const std::deque<Setting>& all() const { return settings_; }
 
  private:
   Setting& insert(std::string_view name, Setting::Target target, std::string help);
+  const Setting& setting_for(const std::string& key);
 
   std::deque<Setting> settings_;
   std::string prefix_;
+  std::map<std::string, std::string>* others_ = nullptr;
+  std::string others_prefix_;
 };
 
 }  // namespace hone

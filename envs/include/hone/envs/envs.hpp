@@ -2,6 +2,7 @@
 
 #include <hone/core/env_factory.hpp>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,5 +20,20 @@ const std::vector<EnvEntry>& builtin_envs();
 const EnvEntry* lookup_env(std::string_view name);
 /// The same, but throws InputError with the nearest name.
 const EnvEntry& find_env(std::string_view name);
+
+struct OpenedEnv {
+  /// What a run's config.json calls it.
+  std::string id;
+  std::string summary;
+  std::unique_ptr<EnvFactory> factory;
+};
+
+/// Any environment that the command line takes: a built-in one, the path of a plug-in, "gym:ID" or
+/// "gym:MODULE:ID". Throws InputError if there is none.
+OpenedEnv open_env(std::string_view name);
+
+/// Whether `open_env` would run code that the name itself picks, which is a plug-in or a Python
+/// module. A name from a file that the user has not written should not be opened then.
+bool names_code(std::string_view name);
 
 }  // namespace hone

@@ -2,8 +2,7 @@
 
 #include <hone/core/evaluate.hpp>
 
-#include "cli/experiment.hpp"
-#include "cli/options.hpp"
+#include "core/experiment.hpp"
 #include "core/json.hpp"
 
 namespace hone {
@@ -13,6 +12,7 @@ class Trainer {
  public:
   struct Result {
     RunStatus status;
+    std::unique_ptr<Policy> policy;
     // Unset after a stop signal.
     std::optional<Evaluation> score;
     bool finished = false;
@@ -25,13 +25,9 @@ class Trainer {
   Trainer(Experiment& experiment, const Compute& compute, bool resume);
 
   std::unique_ptr<Policy> policy() const { return agent_->policy(); }
-  // The contents of config.json.
-  std::string config() const;
-  // Such as "ppo on CartPole-v1".
-  std::string pairing() const;
 
-  // Trains in `folder`, which the caller holds. Of `plan` it takes the observers and `stop_at`. It
-  // can be called once.
+  // Trains in `folder`, which the caller holds. Of `plan` it takes the observers and the ways to
+  // stop. It can be called once.
   Result run(const RunFolder& folder, RunPlan plan);
 
  private:

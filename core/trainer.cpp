@@ -1,18 +1,16 @@
-#include "cli/trainer.hpp"
+#include "core/trainer.hpp"
 
 #include <hone/core/error.hpp>
 
-#include "cli/players.hpp"
-#include "cli/score.hpp"
 #include "core/config.hpp"
 #include "core/games/game_factory.hpp"
+#include "core/score.hpp"
 #include "core/text.hpp"
 
 namespace hone {
 
 Trainer::Trainer(Experiment& experiment, const Compute& compute, bool resume)
     : experiment_(experiment), compute_(compute), resume_(resume) {
-  allow_run_players(*experiment.env, experiment.env_entry.id, {{.device = compute.device}});
   try {
     // Before the agent, since loading a network sets LibTorch's thread count.
     if (const GameFactory* game = as_game(*experiment.env)) {
@@ -20,7 +18,7 @@ Trainer::Trainer(Experiment& experiment, const Compute& compute, bool resume)
     }
     agent_ = experiment.agent->make(*experiment.env, experiment.run.seed, compute);
   } catch (const InputError& error) {
-    throw InputError(concat(pairing(), ": ", error.what()));
+    throw InputError(concat(experiment.pairing(), ": ", error.what()));
   }
   const Backend backend = agent_->backend();
   if (!resume && backend == Backend::fused && experiment.torch_threads != 1) {
@@ -37,38 +35,30 @@ Trainer::Trainer(Experiment& experiment, const Compute& compute, bool resume)
   }
 }
 
-std::string Trainer::config() const {
-  return config_text(std::string(experiment_.agent_entry.name),
-                     std::string(experiment_.env_entry.id), experiment_.settings);
-}
-
-std::string Trainer::pairing() const {
-  return concat(experiment_.agent_entry.name, " on ", experiment_.env_entry.id);
-}
-
 Trainer::Result Trainer::run(const RunFolder& folder, RunPlan plan) {
   plan.settings = experiment_.run;
-  plan.env_id = experiment_.env_entry.id;
-  plan.config = config();
+  plan.env_id = experiment_.env_id;
+  plan.config = experiment_.config();
   plan.resume = resume_;
   plan.threads = compute_.threads;
-  const auto [status, policy] = hone::run(*agent_, *experiment_.env, folder, plan);
+  auto [status, policy] = hone::run(*agent_, *experiment_.env, folder, plan);
   agent_.reset();  // an environment may allow one instance only
   std::optional<Evaluation> score =
       evaluate(*policy, *experiment_.env,
                {.episodes = experiment_.run.final_eval_episodes,
                 .seed = static_cast<std::uint64_t>(experiment_.run.seed),
                 .threads = compute_.threads,
-                .gives_up = [] { return os::stop_signal() != 0; }});
-  if (os::stop_signal() != 0) {
+                .gives_up = plan.interrupted});
+  if (plan.interrupted()) {
     score.reset();
   }
   Result result{status,
+                std::move(policy),
                 score,
                 status.steps >= status.budget && score,
                 {{"run", folder.path().string()},
-                 {"agent", experiment_.agent_entry.name},
-                 {"env", experiment_.env_entry.id},
+                 {"agent", experiment_.agent_name},
+                 {"env", experiment_.env_id},
                  {"seed", experiment_.run.seed},
                  {"backend", backend_name(experiment_.backend)},
                  {"steps", status.steps},

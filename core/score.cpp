@@ -1,4 +1,4 @@
-#include "cli/score.hpp"
+#include "core/score.hpp"
 
 #include <cmath>
 

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <hone/agents/train.hpp>
+
+namespace hone {
+
+/// Training inside a simulator that owns the main loop and exists only once, as a game engine does.
+/// The simulator asks what to do, does it, and answers:
+///
+///     while (const auto request = training.next()) {
+///       ...  // restart, or apply the action and advance
+///       training.answer(obs, result);
+///     }
+///
+/// The agent runs on a thread of its own, but only while `next` waits. The last episodes score the
+/// final policy.
+class HostedTraining {
+ public:
+  struct Request {
+    /// Start an episode from `seed`, in place of a step.
+    bool is_reset = false;
+    std::uint64_t seed = 0;
+    /// Valid until the next request.
+    Action action{{}};
+  };
+
+  /// Set `spec.deterministic` to false unless a seed and actions repeat an episode.
+  HostedTraining(std::string agent, EnvSpec spec, TrainOptions options = {});
+  /// Ending early loses what was learned since the last checkpoint; `stop` does not.
+  ~HostedTraining();
+
+  /// Lets the agent work until it needs the simulator. Empty once training is over. Throws what
+  /// `train` throws.
+  std::optional<Request> next();
+  /// What came of the request. `mask` is needed where the spec says so.
+  void answer(std::span<const float> obs, StepResult result = {},
+              std::span<const std::uint8_t> mask = {});
+  /// The run saves itself and ends, unscored, after the requests that complete its round.
+  void stop();
+
+  /// Once `next` has given nothing.
+  const TrainResult& result() const;
+
+ private:
+  class Exchange;
+  std::unique_ptr<Exchange> exchange_;
+};
+
+}  // namespace hone

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <hone/core/agent.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hone {
+
+/// The settings of a `Model`'s networks and optimiser, under the names that the built-in agents
+/// use.
+class ModelSettings {
+ public:
+  /// `defaults` are such as "learning_rate=0.001".
+  explicit ModelSettings(const std::vector<std::string>& defaults = {});
+
+  void declare(Settings& settings);
+
+ private:
+  friend class Model;
+  struct Values;
+  std::shared_ptr<Values> values_;
+};
+
+/// Networks and their optimiser, for an agent of your own whose loss is ordinary autograd. Its
+/// policies are ones that `hone eval`, `watch` and `export` take.
+class Model {
+ public:
+  enum class Kind : std::uint8_t {
+    /// The actor gives a value for each discrete action, and the policy takes the highest.
+    action_values,
+    /// The actor gives logits, or a Gaussian's means, and a critic gives the state's value.
+    actor_critic,
+  };
+
+  /// `gamma` is the discount that its values are meant under.
+  Model(Kind kind, const ModelSettings& settings, const EnvSpec& env, double gamma,
+        std::uint64_t seed, const Compute& compute);
+  ~Model();
+
+  /// Adds rows of observations to the statistics that `norm_obs` uses.
+  void observe(std::span<const float> rows);
+  /// Rows of observations as the networks read them, on their device.
+  at::Tensor input(std::span<const float> rows) const;
+
+  at::Tensor actor(const at::Tensor& input) const;
+  /// One value for each row.
+  at::Tensor critic(const at::Tensor& input) const;
+  /// Of the Gaussian, for each element of a box action.
+  at::Tensor log_std() const;
+
+  /// One step of the optimiser, which is counted and logged. Throws NumericError on a NaN.
+  void minimize(const at::Tensor& loss, Progress& progress);
+  /// Moves a share `tau` of the way to a model of the same shape, as a target network does.
+  void track(const Model& source, double tau);
+
+  /// These three serve `Agent`'s methods of the same names. Its backend is `Backend::torch`.
+  std::unique_ptr<Policy> policy() const;
+  void archive(const Archive& archive);
+  void init_from(const TensorFile& saved);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace hone

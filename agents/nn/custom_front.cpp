@@ -1,0 +1,137 @@
+#include "agents/nn/custom_front.hpp"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/zeros.h>
+#include <c10/core/GradMode.h>
+#include <c10/util/ScopeExit.h>
+
+#include <hone/core/error.hpp>
+#include <mutex>
+
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+struct Registry {
+  std::recursive_mutex mutex;
+  std::map<std::string, CustomNetworkMaker> makers;
+  std::map<std::tuple<std::string, std::string, std::vector<int>>, CustomShape> shapes;
+};
+
+Registry& registry() {
+  static Registry all;
+  return all;
+}
+
+std::vector<std::int64_t> batch_shape(const NetworkSpec& spec, std::int64_t rows) {
+  std::vector<std::int64_t> shape{rows};
+  shape.insert(shape.end(), spec.custom_input.begin(), spec.custom_input.end());
+  return shape;
+}
+
+// Modules draw from LibTorch's global generator, which is left as it was.
+CustomNetwork make_seeded(const NetworkSpec& spec, std::uint64_t seed) {
+  const std::scoped_lock lock(registry().mutex);
+  const auto maker = registry().makers.find(spec.custom);
+  if (maker == registry().makers.end()) {
+    throw InputError(concat("custom_network=", quote(spec.custom),
+                            " runs only in a program that gives it to hone::register_network"));
+  }
+  at::Generator generator = at::detail::getDefaultCPUGenerator();
+  const auto restore =
+      c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
+  generator.set_current_seed(seed);
+  return maker->second({spec.custom_input.begin(), spec.custom_input.end()});
+}
+
+// Keeps each tensor of floats once, under its full name. Others, such as indices, stay constants.
+CustomNetwork instantiate(const NetworkSpec& spec, std::uint64_t seed, at::Device device) {
+  const CustomNetwork made = make_seeded(spec, seed);
+  CustomNetwork network{made.forward, {}};
+  for (const auto& [name, tensor] : made.tensors) {
+    if (!tensor.defined() ||
+        std::ranges::any_of(network.tensors, [&own = tensor](const auto& kept) {
+          return kept.second.is_same(own);
+        })) {
+      continue;
+    }
+    if (tensor.scalar_type() == at::kFloat) {
+      network.tensors.emplace_back(concat(spec.name, ".custom.", name), tensor);
+    } else if (tensor.requires_grad()) {
+      throw InputError(concat("the parameter ", quote(name), " of ", spec.custom, " is not float"));
+    } else {
+      tensor.set_data(tensor.to(device));
+    }
+  }
+  return network;
+}
+
+CustomShape measure_custom(const NetworkSpec& spec) {
+  const CustomNetwork network = instantiate(spec, 0, at::kCPU);
+  CustomShape shape;
+  for (const auto& [name, tensor] : network.tensors) {
+    shape.arrays.push_back({name, tensor.sizes().vec(), ArraySpec::Role::custom});
+  }
+  constexpr std::int64_t rows = 3;
+  const std::string subject = concat("custom_network=", spec.custom, ", given a batch of ",
+                                     at::IntArrayRef(batch_shape(spec, rows)), ",");
+  Tensor features;
+  try {
+    features = network.forward(at::zeros(batch_shape(spec, rows)));
+  } catch (const c10::Error& error) {
+    throw InputError(concat(subject, " fails: ", error.what_without_backtrace()));
+  }
+  if (features.dim() < 2 || features.size(0) != rows || features.numel() == 0) {
+    throw InputError(concat(subject, " gives ", features.sizes(), ", not a row for each"));
+  }
+  shape.features = features.numel() / rows;
+  return shape;
+}
+
+}  // namespace
+
+void register_network(const std::string& name, CustomNetworkMaker maker) {
+  const std::scoped_lock lock(registry().mutex);
+  if (name.empty() || !registry().makers.emplace(name, std::move(maker)).second) {
+    throw InputError("a custom network needs a name of its own, not " + quote(name));
+  }
+}
+
+const CustomShape& custom_shape(const NetworkSpec& spec) {
+  const std::scoped_lock lock(registry().mutex);
+  const std::tuple key{spec.custom, spec.name, spec.custom_input};
+  if (!registry().shapes.contains(key)) {
+    registry().shapes.emplace(key, measure_custom(spec));
+  }
+  return registry().shapes.at(key);
+}
+
+CustomFront::CustomFront(const NetworkSpec& spec, const Parameters& parameters)
+    : network_(instantiate(spec, 0, parameters.engine().device)),
+      batch_shape_(batch_shape(spec, -1)),
+      parameters_(parameters) {
+  for (const auto& [name, tensor] : network_.tensors) {
+    tensor.set_data(parameters.value(name));
+  }
+}
+
+Tensor CustomFront::operator()(const Tensor& obs) const {
+  const Tensor features = network_.forward(obs.view(batch_shape_)).flatten(1);
+  for (const auto& [name, tensor] : network_.tensors) {
+    if (!tensor.is_alias_of(parameters_.values())) {
+      throw std::logic_error(name + " has left Hone's storage, as it does under Module::to");
+    }
+  }
+  return features;
+}
+
+void initialize_custom(Parameters& parameters, const NetworkSpec& spec, Rng& rng) {
+  if (!spec.custom.empty()) {
+    for (const auto& [name, tensor] : instantiate(spec, rng.bits(), at::kCPU).tensors) {
+      parameters.modify(name).copy_(tensor.detach());
+    }
+  }
+}
+
+}  // namespace hone

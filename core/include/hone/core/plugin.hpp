@@ -1,0 +1,45 @@
+#pragma once
+
+#include <hone/core/env_factory.hpp>
+#include <hone/core/game.hpp>
+#include <hone/core/scene.hpp>
+#include <hone/core/tensor_file.hpp>
+#include <type_traits>
+
+namespace hone {
+
+/// Rises with every change to what a compiled plug-in shares with Hone: the layout of the classes
+/// in these headers, and how a batch of environments is saved. An older plug-in is then rebuilt.
+inline constexpr int plugin_version = 1;
+
+/// What a plug-in exports. `HONE_PLUGIN` fills it in.
+struct Plugin {
+  /// First in every version, so that it can always be read.
+  int version = plugin_version;
+  /// Differs under another standard library, or its debugging mode.
+  std::size_t layout = sizeof(EnvSpec) + sizeof(Settings) + sizeof(Scene) + sizeof(TensorFile);
+  const char* name = nullptr;
+  /// One of these two is set.
+  std::unique_ptr<EnvFactory> (*env)() = nullptr;
+  std::unique_ptr<Game> (*game)() = nullptr;
+
+  template <class T>
+  static constexpr Plugin of(const char* name) {
+    Plugin plugin{.name = name};
+    if constexpr (std::is_base_of_v<Game, T>) {
+      plugin.game = []() -> std::unique_ptr<Game> { return std::make_unique<T>(); };
+    } else {
+      using Factory = std::conditional_t<std::is_base_of_v<Env, T>, EnvFactoryOf<T>, T>;
+      plugin.env = []() -> std::unique_ptr<EnvFactory> { return std::make_unique<Factory>(); };
+    }
+    return plugin;
+  }
+};
+
+}  // namespace hone
+
+/// Makes a shared library the environment called `name`. The type is an `Env`, an `EnvFactory` or
+/// a `Game`. Write it once, outside any namespace: `HONE_PLUGIN("Hover-v0", Hover);`
+#define HONE_PLUGIN(name, ...)                                                                   \
+  extern "C" __attribute__((visibility("default"))) constinit const ::hone::Plugin hone_plugin = \
+      ::hone::Plugin::of<__VA_ARGS__>(name)

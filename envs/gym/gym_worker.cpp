@@ -1,0 +1,124 @@
+#include "envs/gym/gym_worker.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <hone/core/error.hpp>
+#include <utility>
+
+#include "core/hash.hpp"
+#include "core/os.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+constexpr std::size_t header_size = 1 + sizeof(std::uint32_t);
+
+constexpr std::string_view worker_source =
+#include "worker.py.inc"
+    ;
+
+// `python -c` would look for every module in the current folder first, which may be a stranger's.
+std::vector<std::string> python_command() {
+  const std::string python = os::environment("HONE_PYTHON");
+  return {python.empty() ? "python3" : python, "-u", "-c",
+          concat("import sys; sys.path = [p for p in sys.path if p]; import socket, os; "
+                 "exec(compile(socket.socket(fileno=os.dup(0)).recv(",
+                 worker_source.size(), ", socket.MSG_WAITALL), '<hone gym worker>', 'exec'))")};
+}
+
+os::Process start_python() {
+  try {
+    return os::Process(python_command(), os::Process::Kind::servant);
+  } catch (const InputError& error) {
+    throw InputError(concat(error.what(), "; set HONE_PYTHON to a Python that has Gymnasium"));
+  }
+}
+
+}  // namespace
+
+GymWorker::GymWorker(std::string id, double patience_seconds)
+    : id_(std::move(id)), patience_seconds_(patience_seconds), process_(start_python()) {
+  process_.set_patience(patience_seconds);
+  check(process_.write(worker_source));
+}
+
+void GymWorker::send(GymRequest request, std::string_view first, std::string_view second) {
+  request_ = request;
+  ready_ = false;
+  unread_ = {};
+  const auto size = static_cast<std::uint32_t>(first.size() + second.size());
+  message_.assign(1, static_cast<char>(request));
+  message_.append(as_chars(std::span(&size, 1))).append(first).append(second);
+  check(process_.write(message_));
+}
+
+void GymWorker::receive() {
+  message_.clear();
+  while (message_.size() < header_size) {
+    check(process_.read(message_));
+  }
+  std::uint32_t size = 0;
+  std::memcpy(&size, &message_[1], sizeof(size));
+  while (message_.size() < header_size + size) {
+    check(process_.read(message_));
+  }
+  if (message_[0] != '+') {
+    fail(join(split(trim(std::string_view(message_).substr(header_size)), '\n'), " "));
+  }
+  unread_ = std::string_view(message_).substr(header_size);
+  ready_ = true;
+}
+
+std::string_view GymWorker::take(std::size_t bytes) {
+  if (bytes > unread_.size()) {
+    fail("its spaces differ from one instance to the next");
+  }
+  return std::exchange(unread_, unread_.substr(bytes)).substr(0, bytes);
+}
+
+void GymWorker::check(os::Process::Transfer transfer) {
+  if (transfer == os::Process::Transfer::timed_out) {
+    process_.finish(0);
+    fail(concat("Python timed out after ", shortest(patience_seconds_),
+                " s, which env.worker_timeout sets"));
+  }
+  if (transfer == os::Process::Transfer::closed) {
+    const std::string ending = process_.finish();
+    fail("Python " + (ending.empty() ? "exited without an answer" : ending));
+  }
+}
+
+void GymWorker::fail(const std::string& cause) const {
+  if (request_ == GymRequest::describe) {
+    throw InputError(concat(id_, ": ", cause));
+  }
+  throw std::runtime_error(concat(id_, ": ", cause));
+}
+
+std::shared_ptr<GymWorker> GymWorkerPool::lend(const std::string& id, double patience_seconds) {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) {
+    idle_.push_back(std::make_unique<GymWorker>(id, patience_seconds));
+  }
+  GymWorker* worker = idle_.back().release();
+  idle_.pop_back();
+  return {worker, [pool = shared_from_this()](GymWorker* lent) {
+            pool->take_back(std::unique_ptr<GymWorker>(lent));
+          }};
+}
+
+void GymWorkerPool::take_back(std::unique_ptr<GymWorker> worker) {
+  if (!worker->is_ready()) {
+    return;
+  }
+  try {
+    worker->ask(GymRequest::close);
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(worker));
+  } catch (const std::exception& error) {
+    warn(concat("while closing ", error.what()));
+  }
+}
+
+}  // namespace hone

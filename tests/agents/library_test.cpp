@@ -1,0 +1,159 @@
+// What a program of the user's calls.
+
+#include <ATen/ops/linear.h>
+#include <ATen/ops/rand.h>
+
+#include <hone/agents/custom_network.hpp>
+#include <hone/agents/export.hpp>
+#include <hone/agents/model.hpp>
+#include <hone/agents/train.hpp>
+
+#include "tests/support/agents.hpp"
+
+namespace hone::test {
+namespace {
+
+std::string policy_bytes(const TrainResult& result) {
+  return contents_of(result.run / "policy.safetensors");
+}
+
+TEST(Library, ARunThatItsCallbackStopsResumesExactly) {
+  const TemporaryFolder folder;
+  const OpenedEnv env = open_env("Pendulum");
+  TrainOptions options{
+      .settings = {"steps=2048", "n_steps=256", "env.g=9", "final_eval_episodes=2"},
+      .out = folder / "whole"};
+  const TrainResult whole = train("ppo", *env.factory, options);
+  EXPECT_TRUE(whole.finished);
+
+  options.out = folder / "paused";
+  options.resume = true;
+  options.on_log = [](const LogPoint& log) {
+    EXPECT_TRUE(std::isnan(log["no/such/tag"]));
+    return log["train/n_updates"] > 0 ? Next::stop : Next::go_on;
+  };
+  const TrainResult paused = train("ppo", *env.factory, options);
+  EXPECT_EQ(paused.steps, 1024);
+  EXPECT_FALSE(paused.finished);
+
+  options.on_log = {};
+  EXPECT_EQ(policy_bytes(train("ppo", *env.factory, options)), policy_bytes(whole));
+  options.settings = {"gamma=0.5"};
+  EXPECT_THAT([&] { train("ppo", *env.factory, options); }, fails_with("made with gamma=0.99"));
+  options.resume = false;
+  EXPECT_THAT([&] { train("ppo", *env.factory, options); }, fails_with("already holds a run"));
+}
+
+TEST(Library, BadInputWritesNothing) {
+  const TemporaryFolder folder;
+  Scripted env(counting(5));
+  const auto attempt = [&](const std::string& agent, const std::string& setting) {
+    return
+        [=, &env, &folder] { train(agent, env, {.settings = {setting}, .out = folder / "run"}); };
+  };
+  EXPECT_THAT(attempt("ppo", "gama=1"), fails_with("did you mean"));
+  EXPECT_THAT(attempt("sac", "gamma=1"), fails_with("sac on Custom"));
+  EXPECT_THAT(attempt("ppo", "custom_network=absent"), fails_with("register_network"));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+}
+
+TEST(Library, AnActorKeepsItsMemoryUntilItForgets) {
+  const OpenedEnv env = open_env("Pendulum");
+  const Learner learner("ppo", *env.factory, "recurrent=gru recurrent_size=4");
+  Actor actor(*learner.agent->policy());
+  const std::vector<float> obs{1, 0, 2};
+  const float first = actor.act(obs)[0];
+  EXPECT_NE(actor.act(obs)[0], first);
+  actor.forget();
+  EXPECT_EQ(actor.act(obs)[0], first);
+}
+
+// It has a weight, a random constant and a parameter that it never reads.
+CustomNetwork bent_network(const std::vector<std::int64_t>& shape) {
+  const Tensor weight = at::rand({6, c10::multiply_integers(shape)}).sub(0.5).requires_grad_();
+  const Tensor shift = at::rand({6});
+  return {[=](const Tensor& x) { return at::linear(x.flatten(1), weight, shift).sin(); },
+          {{"weight", weight},
+           {"again", weight},
+           {"shift", shift},
+           {"idle", at::rand({1}).requires_grad_()}}};
+}
+
+TEST(CustomNetworks, LearnRepeatResumeAndLoadUnderEachKindOfAgent) {
+  register_network("bent", bent_network);
+  EXPECT_THAT([] { register_network("bent", bent_network); }, fails_with("a name of its own"));
+  for (const auto& [agent, id, setting, network] :
+       {std::array<std::string, 4>{"ppo", "CartPole", "n_steps=64", "actor"},
+        {"a2c", "FrozenLake", "recurrent=lstm", "critic"},
+        {"rainbow", "Catch", "learning_starts=50", "q"},
+        {"sac", "Pendulum", "frame_stack=2", "actor"}}) {
+    const TemporaryFolder folder;
+    const OpenedEnv env = open_env(id);
+    const auto run = [&, &name = agent, &own = setting](const std::string& out,
+                                                        const std::string& steps) {
+      return train(name, *env.factory,
+                   {.settings = {"custom_network=bent", "net_arch=[8]", "log_every=64",
+                                 "snapshot_every=1000", "eval_every=0", "final_eval_episodes=1",
+                                 "steps=192", own},
+                    .on_log =
+                        [&](const LogPoint& log) {
+                          return std::to_string(log.step) == steps ? Next::stop : Next::go_on;
+                        },
+                    .out = folder / out,
+                    .resume = true});
+    };
+    const TrainResult whole = run("whole", "");
+    EXPECT_FALSE(run("paused", agent == "a2c" ? "130" : "128").finished) << agent;
+    EXPECT_EQ(policy_bytes(run("paused", "")), policy_bytes(whole)) << agent;
+
+    const TensorFile first = TensorFile::read(whole.run / "snapshots/0.safetensors");
+    const TensorFile last = TensorFile::read(whole.run / "policy.safetensors");
+    const auto moved = [&, &stem = network](const std::string& name) {
+      return listed(first.get<float>(stem + name)) != listed(last.get<float>(stem + name));
+    };
+    EXPECT_TRUE(moved(".custom.weight")) << agent;
+    EXPECT_FALSE(moved(".custom.shift")) << agent;
+    const auto loaded = load_policy(whole.run / "policy.safetensors");
+    EXPECT_EQ(evaluate(*loaded, *env.factory, {.episodes = 1}).mean(), whole.score->mean());
+    EXPECT_THAT([&] { export_policy(*loaded, folder / "p.onnx"); },
+                fails_with("custom_network=bent"));
+  }
+}
+
+TEST(CustomNetworks, OneThatCannotReadItsInputIsNamed) {
+  register_network(
+      "summed", [](const auto&) { return CustomNetwork{[](const Tensor& x) { return x.sum(); }}; });
+  register_network("wide", [](const auto&) { return bent_network({99}); });
+  const OpenedEnv env = open_env("CartPole");
+  const auto attempt = [&](const char* settings) {
+    return [=, &env] { Learner("ppo", *env.factory, settings); };
+  };
+  EXPECT_THAT(attempt("custom_network=summed"), fails_with("not a row for each"));
+  EXPECT_THAT(attempt("custom_network=wide"), fails_with("given a batch of [3, 4], fails"));
+  EXPECT_THAT(attempt("custom_network=wide residual_blocks=1"), fails_with("does not combine"));
+}
+
+TEST(Models, AnOrdinaryLossTrainsActorCriticAndSpread) {
+  const EnvSpec spec{Space::uniform_box(-1, 1, {1}), Space::uniform_box(-2, 2, {1})};
+  const ModelSettings settings({"learning_rate=0.02", "net_arch=[8]"});
+  Model model(Model::Kind::actor_critic, settings, spec, 0.9, 1, {});
+  Progress progress{.budget = 1};
+  const std::vector<float> obs{0.5};
+  while (progress.updates < 300) {
+    const Tensor input = model.input(obs);
+    const Tensor errors =
+        model.actor(input).sub(1.5).square().add(model.critic(input).sub(3).square());
+    model.minimize(errors.add(model.log_std().add(1).square()).sum(), progress);
+  }
+  Model target(Model::Kind::actor_critic, settings, spec, 0.9, 2, {});
+  target.track(model, 1);
+  const Insight insight = target.policy()->inspect({obs});
+  EXPECT_NEAR(insight.preferences[0], 1.5, 0.01);
+  EXPECT_NEAR(*insight.value, 3, 0.01);
+  EXPECT_NEAR(target.log_std().item<float>(), -1, 0.01);
+  EXPECT_THAT([&] { model.minimize(model.log_std().log().sqrt().sum(), progress); },
+              fails_with<NumericError>("the model"));
+}
+
+}  // namespace
+}  // namespace hone::test

@@ -1,0 +1,149 @@
+"""The installed package, after a move: the examples, plug-ins and the tutorial."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def shell(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """From CPack's archive, in a folder with a space in its name."""
+    folder = tmp_path_factory.mktemp("package")
+    build = Path(os.environ.get("HONE_BINARY", "build/bin/hone")).resolve().parents[1]
+    shell("cpack", "--config", build / "CPackConfig.cmake", "-B", folder)
+    shell("tar", "-xf", *folder.glob("*.tar.gz"), "-C", folder)
+    installed = next(path for path in folder.glob("hone-*") if path.is_dir()).rename(folder / "moved hone")
+    for path in installed.rglob("*.cmake"):
+        assert str(ROOT) not in path.read_text()
+    return installed
+
+
+@pytest.fixture(scope="module")
+def built(prefix):
+    folder = prefix.parent / "examples"
+    flags = "-DCMAKE_CXX_FLAGS=-O1 -Wall -Wextra -Werror -Wno-restrict"
+    shell("cmake", "-S", ROOT / "examples", "-B", folder, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", flags)
+    shell("cmake", "--build", folder, "--parallel", str(os.cpu_count()))
+    return folder
+
+
+@pytest.fixture
+def installed(hone, prefix):
+    hone.binary = prefix / "bin/hone"
+    return hone
+
+
+def figures(text):
+    return [float(number) for number in re.findall(r"-?\d+\.?\d*", text)]
+
+
+def test_each_header_compiles_by_itself(prefix, tmp_path):
+    headers = [path for path in prefix.rglob("*.hpp") if "ATen" not in path.read_text()]
+    assert len(headers) > 15
+    shell("c++", "-std=c++20", "-fsyntax-only", "-I", prefix / "include", "-xc++", *headers)
+
+
+def test_the_programs_bring_their_presets(installed):
+    installed.binary = installed.binary.with_name("hone-ppo")
+    assert installed.json("CartPole")["eval"]["mean"] == 500
+
+
+def test_a_box2d_task_trains_until_the_callback_stops_it(installed, built):
+    score, steps, distance = figures(shell(built / "train_hover", cwd=installed.folder))
+    assert score > 130
+    assert steps < 1e6
+    assert distance < 0.5
+    assert (installed.folder / "hover.png").stat().st_size > 0
+    again = installed.json("eval runs/ppo_Hover-v0_1 --env", built / "libhover.so")
+    assert again["mean"] == pytest.approx(score, rel=1e-4)
+
+
+def test_a_board_game_is_learned_and_can_be_played(installed, built):
+    assert figures(shell(built / "train_gomoku", cwd=installed.folder))[0] > 0.3
+    plugin, run = built / "libgomoku.so", "runs/alphazero_Gomoku_1"
+    installed("check", plugin)
+    assert installed.json(f"eval {run} --opponent random --episodes 20 --env", plugin)["wins"] > 17
+    (installed.folder / "moves").write_text("c3\n")
+    with (installed.folder / "moves").open() as moves:
+        assert "Second plays" in installed(f"play --opponent {run}", plugin, stdin=moves).stdout
+
+
+def test_a_simulator_keeps_its_main_loop(installed, built):
+    assert figures(shell(built / "engine_loop", cwd=installed.folder))[0] > 0.8
+
+
+def test_a_custom_module_learns_and_loads_only_where_it_is_registered(installed, built):
+    assert min(figures(shell(built / "custom_network", cwd=installed.folder))) > 450
+    for command in ("eval", "export -o p.onnx"):
+        assert "custom_network='gated'" in installed.refuses(command, "runs/ppo_CartPole-v1_1")
+
+
+def test_a_short_new_agent_gets_logs_checkpoints_and_plots(installed, built):
+    assert len((ROOT / "examples/new_agent.cpp").read_text().splitlines()) < 150
+    score = figures(shell(built / "new_agent", cwd=installed.folder))[0]
+    assert score > 200
+    assert installed.json("eval runs/pqn")["mean"] == pytest.approx(score, rel=1e-4)
+    installed("plot runs/pqn -o loss.png --metric train/loss")
+    installed("export runs/pqn -o pqn.onnx")
+    shell(built / "new_agent", "steps=102000", cwd=installed.folder)
+    steps = [line["step"] for line in installed.lines("runs/pqn/metrics.jsonl")]
+    assert steps == sorted(set(steps))
+    assert steps[-1] >= 102_000
+
+
+def test_a_plugin_resumes_exactly_once_it_is_named_again(installed, built):
+    plugin = built / "libhover.so"
+    start = "train sac --steps 1200 --set net_arch=[16] --set env.gravity=7 --set eval_every=0"
+    installed(f"{start} --out whole", plugin)
+    assert f"--env {plugin}" in installed(f"{start} --out run --stop-at 500", plugin).stdout
+    for command in ("resume run", "eval run", "watch run", "record run -o a.png"):
+        assert "name its plug-in with --env" in installed.refuses(command)
+    assert "was made with 'sac' on 'Hover-v0'" in installed.refuses("resume run --env", built / "libgomoku.so")
+    score = installed.json("resume run --env", plugin)["eval"]["mean"]
+    assert installed.policy("run") == installed.policy("whole")
+    assert installed.json("eval run --env", plugin)["mean"] == score
+    installed("record run -o run.gif --steps 5 --env", plugin)
+
+    config = installed.folder / "run/config.json"
+    config.write_text(config.read_text().replace("Hover-v0", str(plugin)))
+    assert "never loads code" in installed.refuses("eval run")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ('extern "C" const int hone_plugin = 0;', "has plug-in version 0, and this Hone takes"),
+        ('extern "C" const long hone_plugin[8] = {1};', "another standard library"),
+        ("int other;", "has no HONE_PLUGIN line"),
+        ("void absent(); void call() { absent(); }", "undefined symbol"),
+    ],
+)
+def test_a_library_that_is_no_plugin_for_this_hone_is_refused(hone, source, message):
+    shell("c++", "-shared", "-fPIC", "-xc++", "-", "-o", hone.folder / "libbad.so", input=source)
+    assert message in hone.refuses("train ppo libbad.so")
+    assert "No such file" in hone.refuses("check ./libabsent.so")
+
+
+def test_the_tutorial_works_as_written(prefix, tmp_path):
+    """But for installing, which the fixture has done, and the window."""
+    page = (ROOT / "docs/tutorial.md").read_text().split("## Write the task")[1]
+    environment = os.environ | {"PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
+    said = ""
+    for name, language, code in re.findall(r"(?:as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", page, re.S):
+        if name:
+            (tmp_path / name).write_text(code)
+        elif language == "sh" and not code.startswith("hone watch"):
+            said += shell("bash", "-ec", code, cwd=tmp_path, env=environment)
+    assert -35 < float(re.search(r"Score: (\S+)", said)[1]) < 0
+    assert abs(float(re.search(r"The boat is (\S+) m", said)[1])) < 0.1

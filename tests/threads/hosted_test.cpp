@@ -1,0 +1,79 @@
+#include <hone/agents/hosted_training.hpp>
+#include <hone/envs/envs.hpp>
+
+#include "tests/support/helpers.hpp"
+
+namespace hone::test {
+namespace {
+
+class Hosted : public testing::Test {
+ protected:
+  TrainOptions options(const std::string& out) const {
+    return {.settings = {"steps=600", "eval_every=0", "final_eval_episodes=2"},
+            .out = folder / out,
+            .resume = true};
+  }
+
+  // Serves at most that many requests.
+  void serve(HostedTraining& training, int requests = 1'000'000) {
+    std::vector<float> obs(4);
+    while (requests-- > 0) {
+      const auto request = training.next();
+      if (!request) {
+        return;
+      }
+      if (request->is_reset) {
+        simulator->reset(request->seed, obs);
+        training.answer(obs);
+      } else {
+        const StepResult result = simulator->step(request->action, obs);
+        training.answer(obs, result);
+      }
+    }
+  }
+
+  TemporaryFolder folder;
+  OpenedEnv env = open_env("CartPole");
+  std::unique_ptr<Env> simulator = env.factory->make();
+};
+
+TEST_F(Hosted, AStoppedRunResumesToThePolicyOfAnOrdinaryOne) {
+  const TrainResult ordinary = train("dqn", *env.factory, options("ordinary"));
+  {
+    HostedTraining training("dqn", env.factory->spec(), options("hosted"));
+    serve(training, 300);
+    training.stop();
+    serve(training);
+    EXPECT_LT(training.result().steps, 310);
+    EXPECT_FALSE(training.result().score);
+  }
+  HostedTraining training("dqn", env.factory->spec(), options("hosted"));
+  serve(training);
+  EXPECT_EQ(training.result().score->mean(), ordinary.score->mean());
+  EXPECT_EQ(contents_of(folder / "hosted/policy.safetensors"),
+            contents_of(folder / "ordinary/policy.safetensors"));
+}
+
+TEST_F(Hosted, TheSimulatorMayLeaveAtAnyTime) {
+  for (const int requests : {0, 1, 50}) {
+    HostedTraining training("dqn", env.factory->spec(), options("run"));
+    serve(training, requests);
+    EXPECT_THROW(training.result(), std::logic_error);
+  }
+  EXPECT_TRUE(std::filesystem::exists(folder / "run/checkpoint.safetensors"));
+}
+
+TEST_F(Hosted, MistakesAreThrownOnTheSimulatorsThread) {
+  HostedTraining crowded("ppo", env.factory->spec(), {.settings = {"n_envs=2"}});
+  EXPECT_THAT([&] { crowded.next(); }, fails_with("one instance only"));
+
+  HostedTraining training("dqn", env.factory->spec(), options("run"));
+  ASSERT_TRUE(training.next());
+  EXPECT_THROW(training.next(), std::logic_error);
+  EXPECT_THAT([&] { training.answer(std::vector<float>(3)); }, fails_with("needs 4 observed"));
+  training.answer(std::vector<float>(4, NAN));
+  EXPECT_THAT([&] { training.next(); }, fails_with<NumericError>("NaN"));
+}
+
+}  // namespace
+}  // namespace hone::test
