@@ -68,7 +68,7 @@ ActorCritic::ActorCritic(const ActorCriticSettings& settings, const ObservationE
   if (settings.sde.use_sde) {
     log_std_ = parameters_.value("actor.log_std");
     sde_noise_.emplace(settings.sde, spec_.actor);
-  } else if (!action.is_choice()) {
+  } else if (!env.action.is_choice()) {
     log_std_ = parameters_.value("log_std");
     log_std_gradient_ = parameters_.gradient("log_std");
   }
