@@ -4,7 +4,19 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import bridge, games, heavy, ideas, memory, round_trip, scores, stepping, threads, threshold, training
+from benchmarks import (
+    bridge,
+    games,
+    heavy,
+    ideas,
+    memory,
+    round_trip,
+    scores,
+    stepping,
+    threads,
+    threshold,
+    training,
+)
 from benchmarks.common import Hone, Options
 
 PARTS = {

@@ -44,5 +44,7 @@ def run(options: Options) -> list[Table]:
             rates = take_turns(task, contenders, options)
             ratio = rates.ratio("ours", "peer")
             verdict = table.judge(str(TARGET), ratio >= TARGET)
-            table.rows.append([task, rates.best("ours"), rates.best("peer"), f"{ratio:.2f}", verdict])
+            table.rows.append(
+                [task, rates.best("ours"), rates.best("peer"), f"{ratio:.2f}", verdict]
+            )
     return [table]

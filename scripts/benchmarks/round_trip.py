@@ -57,7 +57,9 @@ def run(options: Options) -> list[Table]:
         for (agent, task), results in pending.items():
             pairs = list(results)
             gap = statistics.median(there - here for here, there in pairs)
-            sides = [", ".join(f"{score:.1f}" for score in side) for side in zip(*pairs, strict=True)]
+            sides = [
+                ", ".join(f"{score:.1f}" for score in side) for side in zip(*pairs, strict=True)
+            ]
             verdict = table.judge(f"within {ALLOWANCE}", abs(gap) <= ALLOWANCE)
             table.rows.append([task, agent, *sides, f"{gap:+.1f}", verdict])
     return [table]

@@ -27,10 +27,24 @@ CHART = Path("bench/threshold.png")
 # Seconds of training, and the mean return then.
 Curve = list[tuple[float, float]]
 
-ZOO_PPO = {"n_envs": 8, "n_steps": 32, "batch_size": 256, "n_epochs": 20, "gamma": 0.98, "gae_lambda": 0.8,
-           "learning_rate": "lin_0.001", "clip_range": "lin_0.2"}
-ZOO_DDPG = {"gamma": 0.98, "buffer_size": 200_000, "learning_starts": 10_000, "noise_std": 0.1,
-            "learning_rate": 0.001, "net_arch": [400, 300]}
+ZOO_PPO = {
+    "n_envs": 8,
+    "n_steps": 32,
+    "batch_size": 256,
+    "n_epochs": 20,
+    "gamma": 0.98,
+    "gae_lambda": 0.8,
+    "learning_rate": "lin_0.001",
+    "clip_range": "lin_0.2",
+}
+ZOO_DDPG = {
+    "gamma": 0.98,
+    "buffer_size": 200_000,
+    "learning_starts": 10_000,
+    "noise_std": 0.1,
+    "learning_rate": 0.001,
+    "net_arch": [400, 300],
+}
 
 
 @dataclass(frozen=True)
@@ -53,7 +67,9 @@ RACES = [
 def hone_curve(hone: Hone, race: Race, seed: int) -> Curve:
     flags = ["--set", f"eval_every={race.interval}", "--set", f"eval_episodes={EPISODES}"]
     with tempfile.TemporaryDirectory() as folder:
-        hone.json("train", race.peer.agent, race.peer.env, "--seed", str(seed), "--out", folder, *flags)
+        hone.json(
+            "train", race.peer.agent, race.peer.env, "--seed", str(seed), "--out", folder, *flags
+        )
         lines = Path(folder, "metrics.jsonl").read_text(encoding="utf-8").splitlines()
     curve = []
     for point in map(json.loads, lines):
@@ -105,12 +121,19 @@ def draw(results: list[tuple[Race, dict[str, list[Curve]]]]) -> None:
         for (side, curves), color in zip(sides.items(), ("#0072b2", "#d55e00"), strict=True):
             for seed, curve in zip(SEEDS, curves, strict=True):
                 label = side if seed == SEEDS[0] else None
-                plot.semilogx(*zip(*curve, strict=True), "-o", color=color, label=label, markevery=[-1])
+                plot.semilogx(
+                    *zip(*curve, strict=True), "-o", color=color, label=label, markevery=[-1]
+                )
         plot.axhline(race.threshold, color="grey", linestyle=":", label="Threshold")
         plot.set(title=race.name, xlabel="Seconds of training", ylabel="Return in evaluation")
     for plot in axes[len(results) :]:
         plot.axis("off")
-    axes[-1].legend(*axes[0].get_legend_handles_labels(), loc="center", frameon=False, title="A line for each seed")
+    axes[-1].legend(
+        *axes[0].get_legend_handles_labels(),
+        loc="center",
+        frameon=False,
+        title="A line for each seed",
+    )
     CHART.parent.mkdir(exist_ok=True)
     figure.savefig(CHART, dpi=110)
     print(f"Wrote {CHART}", file=sys.stderr)
@@ -126,20 +149,28 @@ def run(options: Options) -> list[Table]:
             for seed in SEEDS:
                 sides["Hone"].append(hone_curve(options.hone, race, seed))
                 sides[SB3].append(process.submit(peer_curve, race, seed).result())
-                print(race.name, seed, *(curves[-1][-1] for curves in sides.values()), file=sys.stderr)
+                print(
+                    race.name, seed, *(curves[-1][-1] for curves in sides.values()), file=sys.stderr
+                )
             # A run that never gets there counts as endless for Hone, and as its budget for the peer.
             ours = [c[-1][0] if c[-1][1] >= race.threshold else math.inf for c in sides["Hone"]]
             theirs = [curve[-1][0] for curve in sides[SB3]]
             ratios.append(statistics.median(theirs) / statistics.median(ours))
             cells = [
-                ", ".join(f"{'' if c[-1][1] >= race.threshold else 'over '}{c[-1][0]:.3g}" for c in curves)
+                ", ".join(
+                    f"{'' if c[-1][1] >= race.threshold else 'over '}{c[-1][0]:.3g}" for c in curves
+                )
                 for curves in sides.values()
             ]
             verdict = table.judge("5", ratios[-1] >= 5)
-            table.rows.append([race.name, f"{race.threshold:g}", *cells, f"{ratios[-1]:.1f}", verdict])
+            table.rows.append(
+                [race.name, f"{race.threshold:g}", *cells, f"{ratios[-1]:.1f}", verdict]
+            )
             results.append((race, sides))
     if results:
         draw(results)
         mean = math.prod(ratios) ** (1 / len(ratios))
-        table.rows.append(["Geometric mean", "", "", "", f"{mean:.1f}", table.judge("20", mean >= 20)])
+        table.rows.append(
+            ["Geometric mean", "", "", "", f"{mean:.1f}", table.judge("20", mean >= 20)]
+        )
     return [table]

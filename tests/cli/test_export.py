@@ -8,7 +8,15 @@ import subprocess
 import pytest
 
 ECHO = "gym:gym_tasks:Echo-v0"
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-Werror"]
+STRICT = [
+    "-Wall",
+    "-Wextra",
+    "-Wpedantic",
+    "-Wshadow",
+    "-Wconversion",
+    "-Wdouble-promotion",
+    "-Werror",
+]
 STEPS = 40
 
 # The agent, the task and its settings.
@@ -61,12 +69,18 @@ def run_onnx(path, steps, package):
     inputs = {port.name: port for port in session.get_inputs()}
     assert all(port.shape[0] == "batch" for port in inputs.values())
     assert ("mask" in inputs) == bool(steps[0]["mask"])
-    feed = {"state": np.zeros((3, inputs["state"].shape[1]), np.float32)} if "state" in inputs else {}
+    feed = (
+        {"state": np.zeros((3, inputs["state"].shape[1]), np.float32)} if "state" in inputs else {}
+    )
     for step in steps:
         for name in {"obs", "mask"} & set(inputs):
-            rows = np.array([steps[0][name], step[name], steps[-1][name]], kinds[inputs[name].type[7:-1]])
+            rows = np.array(
+                [steps[0][name], step[name], steps[-1][name]], kinds[inputs[name].type[7:-1]]
+            )
             feed[name] = rows.reshape(3, *inputs[name].shape[1:])
-        results = dict(zip([port.name for port in session.get_outputs()], session.run(None, feed), strict=True))
+        results = dict(
+            zip([port.name for port in session.get_outputs()], session.run(None, feed), strict=True)
+        )
         if "state" in inputs:
             feed["state"] = results["next_state"]
         yield np.ravel(results["action"][1]), results["outputs"][1]
@@ -78,7 +92,9 @@ def run_c(header, steps, package):
     sizes = {name: int(size) for name, size in re.findall(r"#define P_(\w+)_SIZE (\d+)", text)}
     source, library = header.with_suffix(".c"), header.with_suffix(".so")
     source.write_text('#include "p.h"\nvoid (*act)(void) = (void (*)(void))p_act;\n')
-    subprocess.run(["cc", "-std=c99", *STRICT, "-shared", "-fPIC", source, "-o", library, "-lm"], check=True)
+    subprocess.run(
+        ["cc", "-std=c99", *STRICT, "-shared", "-fPIC", source, "-o", library, "-lm"], check=True
+    )
     act = ctypes.CFUNCTYPE(ctypes.c_int).in_dll(ctypes.CDLL(library), "act")
     state = np.zeros(sizes["STATE"], np.float32)
     for step in steps:
@@ -97,7 +113,9 @@ def compare(results, steps, description, np):
             np.testing.assert_allclose(outputs, step["preferences"], rtol=0, atol=1e-5)
         elif action.dtype.kind == "i" and action.size == 1:
             weights = np.exp(outputs) * (step["mask"] or 1)
-            np.testing.assert_allclose(weights / weights.sum(), step["preferences"], rtol=0, atol=1e-5)
+            np.testing.assert_allclose(
+                weights / weights.sum(), step["preferences"], rtol=0, atol=1e-5
+            )
     assert len({str(step["preferences"]) for step in steps}) > 2
 
 
@@ -116,7 +134,11 @@ def test_both_formats_act_as_hone_does(gym, package, description):
 
 
 def listed(values):
-    return "{" + ", ".join(f"{value}f" if isinstance(value, float) else str(value) for value in values) + "}"
+    return (
+        "{"
+        + ", ".join(f"{value}f" if isinstance(value, float) else str(value) for value in values)
+        + "}"
+    )
 
 
 @pytest.mark.parametrize("compiler", ["cc -std=c99 -xc", "c++ -std=c++11 -xc++"])
@@ -145,7 +167,9 @@ def test_two_headers_share_a_program(hone, compiler):
           angle[0] = NAN;
           return policy_2_swing_act(angle, &torque, NULL) == -1 ? 0 : 3;
         }}""")
-    subprocess.run([*compiler.split(), *STRICT, "-O2", "main.c", "-lm"], cwd=hone.folder, check=True)
+    subprocess.run(
+        [*compiler.split(), *STRICT, "-O2", "main.c", "-lm"], cwd=hone.folder, check=True
+    )
     torque, move, source = subprocess.check_output(hone.folder / "a.out", text=True).split(" ", 2)
     assert float(torque) == pytest.approx(swing["action"][0], abs=1e-5)
     assert int(move) == game["action"][0]
@@ -155,7 +179,10 @@ def test_two_headers_share_a_program(hone, compiler):
 def test_the_best_policy_and_snapshots_export_too(hone, run):
     for name, flags in {"last": "", "first": "--at 0", "best": "--best"}.items():
         assert hone.json(f"export run -o {name}.h --prefix p {flags}") == {"file": f"{name}.h"}
-    weights = [(hone.folder / f"{name}.h").read_text().split("static const")[1] for name in ("last", "first")]
+    weights = [
+        (hone.folder / f"{name}.h").read_text().split("static const")[1]
+        for name in ("last", "first")
+    ]
     assert weights[0] != weights[1]
 
 

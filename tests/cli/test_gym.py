@@ -12,7 +12,9 @@ ECHO = "gym:gym_tasks:Echo-v0"
 COUNTER = "gym:gym_tasks:Counter-v0"
 FAULTY = "gym:gym_tasks:Faulty-v0"
 QUICK = "--set eval_every=0 --set final_eval_episodes=5"
-LEARN = f"--steps 6000 --set n_envs=4 --set n_steps=32 --set gamma=0 --set learning_rate=0.003 {QUICK}"
+LEARN = (
+    f"--steps 6000 --set n_envs=4 --set n_steps=32 --set gamma=0 --set learning_rate=0.003 {QUICK}"
+)
 
 
 def sets(options):
@@ -162,9 +164,16 @@ def test_ctrl_c_at_a_terminal_passes_the_workers_by(gym):
 def test_bad_input_names_its_cause(gym):
     assert "Nowhere" in gym.refuses("train ppo gym:Nowhere-v0")
     assert "No module named 'absent'" in gym.refuses("train ppo gym:absent:Task-v0")
-    assert "observation space is not supported: Text" in gym.refuses(f"train ppo {ECHO} --set env.obs=text")
-    assert "action space is not supported: Box" in gym.refuses(f"train ppo {ECHO} --set env.action=whole")
-    assert "gravty" in gym("check gym:CartPole-v1 --set env.gravty=1", status=2).stderr.splitlines()[-1]
+    assert "observation space is not supported: Text" in gym.refuses(
+        f"train ppo {ECHO} --set env.obs=text"
+    )
+    assert "action space is not supported: Box" in gym.refuses(
+        f"train ppo {ECHO} --set env.action=whole"
+    )
+    assert (
+        "gravty"
+        in gym("check gym:CartPole-v1 --set env.gravty=1", status=2).stderr.splitlines()[-1]
+    )
     gym.environment["HONE_PYTHON"] = "no-such-python"
     assert "set HONE_PYTHON" in gym.refuses("check gym:CartPole-v1")
 

@@ -23,7 +23,9 @@ def prefix(tmp_path_factory):
     build = Path(os.environ.get("HONE_BINARY", "build/bin/hone")).resolve().parents[1]
     shell("cpack", "--config", build / "CPackConfig.cmake", "-B", folder)
     shell("tar", "-xf", *folder.glob("*.tar.gz"), "-C", folder)
-    installed = next(path for path in folder.glob("hone-*") if path.is_dir()).rename(folder / "moved hone")
+    installed = next(path for path in folder.glob("hone-*") if path.is_dir()).rename(
+        folder / "moved hone"
+    )
     for path in installed.rglob("*.cmake"):
         assert str(ROOT) not in path.read_text()
     return installed
@@ -33,7 +35,16 @@ def prefix(tmp_path_factory):
 def built(prefix):
     folder = prefix.parent / "examples"
     flags = "-DCMAKE_CXX_FLAGS=-O1 -Wall -Wextra -Werror -Wno-restrict"
-    shell("cmake", "-S", ROOT / "examples", "-B", folder, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", flags)
+    shell(
+        "cmake",
+        "-S",
+        ROOT / "examples",
+        "-B",
+        folder,
+        "-GNinja",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        flags,
+    )
     shell("cmake", "--build", folder, "--parallel", str(os.cpu_count()))
     return folder
 
@@ -109,7 +120,9 @@ def test_a_plugin_resumes_exactly_once_it_is_named_again(installed, built):
     assert f"--env {plugin}" in installed(f"{start} --out run --stop-at 500", plugin).stdout
     for command in ("resume run", "eval run", "watch run", "record run -o a.png"):
         assert "name its plug-in with --env" in installed.refuses(command)
-    assert "was made with 'sac' on 'Hover-v0'" in installed.refuses("resume run --env", built / "libgomoku.so")
+    assert "was made with 'sac' on 'Hover-v0'" in installed.refuses(
+        "resume run --env", built / "libgomoku.so"
+    )
     score = installed.json("resume run --env", plugin)["eval"]["mean"]
     assert installed.policy("run") == installed.policy("whole")
     assert installed.json("eval run --env", plugin)["mean"] == score
