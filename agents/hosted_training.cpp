@@ -1,3 +1,4 @@
+#include <atomic>
 #include <condition_variable>
 #include <hone/agents/hosted_training.hpp>
 #include <hone/core/error.hpp>
@@ -17,7 +18,7 @@ class HostedTraining::Exchange final : public EnvFactory {
     thread_ = std::thread([this, name = std::move(agent), settings = std::move(options)] {
       try {
         wait_for(Turn::agent);
-        result_ = train_until([this] { return stopping; }, name, *this, settings);
+        result_ = train_until([this] { return stopping.load(); }, name, *this, settings);
       } catch (...) {
         error_ = std::current_exception();
       }
@@ -68,7 +69,7 @@ class HostedTraining::Exchange final : public EnvFactory {
     return *result_;
   }
 
-  bool stopping = false;
+  std::atomic<bool> stopping = false;
 
  private:
   enum class Turn : std::uint8_t { simulator, agent, nobody };

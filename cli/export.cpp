@@ -7,6 +7,7 @@
 #include "core/config.hpp"
 #include "core/games/player.hpp"
 #include "core/text.hpp"
+#include "envs/gym/gym_env.hpp"
 #include "viz/paint/output_file.hpp"
 
 namespace hone {
@@ -33,6 +34,10 @@ class ExportCommand final : public Command {
                   {prefix_, concat(config.agent, " on ", config.env, ", ", choice.name)});
     if (dynamic_cast<const SearchingPolicy*>(policy.get()) != nullptr) {
       warn("the file has the network without search, which plays as under --simulations 0");
+    }
+    if (gym_id_in(config.env) && policy->observation_space().shape().size() == 3) {
+      warn(concat("the file takes ", policy->observation_space().describe(),
+                  ", with channels first"));
     }
     std::cout << (json_ ? json_text({{"file", output_}}) : "Wrote " + output_) << '\n';
     return 0;

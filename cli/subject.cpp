@@ -82,6 +82,10 @@ Subject SubjectFlags::load_run() const {
       options.push_back(assignment);
     }
   }
+  if (opened.id != config.env && is_outside_env(env)) {
+    warn(concat("the run's env. settings are for ", quote(config.env), ", so ", quote(opened.id),
+                " has its defaults and those of --set"));
+  }
   std::ranges::copy(parse_sets(sets), std::back_inserter(options));
   const PolicyFlags::Choice choice = policy.choose(folder);
   configure_env(*opened.factory, options);

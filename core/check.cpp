@@ -145,7 +145,7 @@ std::vector<CheckResult> check_env(const EnvFactory& factory, std::uint64_t seed
     constexpr std::size_t most_replays = 50;
     for (std::size_t episode = 0; episode < std::min(traces.size(), most_replays); ++episode) {
       env.reset();  // there may be only one at a time
-      env = factory.make();
+      env = drawing ? factory.make_for_drawing() : factory.make();
       if (!same_trace(inspector.play(*env, seed_of(episode), longest, drawing), traces[episode])) {
         return concat("episode ", episode, " went another way");
       }

@@ -8,13 +8,14 @@
 
 namespace hone {
 
-Playthrough::Playthrough(const EnvFactory& factory)
+Playthrough::Playthrough(const EnvFactory& factory, Use use)
     : action_space_(factory.spec().action),
       max_steps_(factory.spec().max_episode_steps),
       obs_(factory.spec().observation.size()),
       mask_(factory.spec().masked ? factory.spec().action.options() : 0),
       action_(factory.spec().action.size()) {
-  env_ = factory.make();  // after `spec`, whose own instance is gone by now
+  // After `spec`, whose own instance is gone by now.
+  env_ = use == Use::drawn ? factory.make_for_drawing() : factory.make();
   if (const auto* game_env = dynamic_cast<const GameEnv*>(env_.get())) {
     game_ = &game_env->game();
   }

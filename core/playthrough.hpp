@@ -11,7 +11,9 @@ namespace hone {
 // caller of a policy has to hold, and applies the time limit.
 class Playthrough {
  public:
-  explicit Playthrough(const EnvFactory& factory);
+  enum class Use : std::uint8_t { unseen, drawn };
+
+  explicit Playthrough(const EnvFactory& factory, Use use = Use::unseen);
 
   // Starts an episode, for a policy with `state_size` floats of memory.
   void start(std::uint64_t seed, int state_size = 0);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <hone/core/game.hpp>
 #include <hone/core/policy.hpp>
 #include <hone/core/tensor_file.hpp>
 
@@ -20,6 +21,20 @@ void Actor::forget() {
 Action Actor::act(std::span<const float> obs, std::span<const std::uint8_t> mask) {
   policy_->act({obs, mask, state_}, action_, nullptr);
   return Action(action_);
+}
+
+int Actor::move(const Game& position) {
+  const GameSpec spec = position.spec();
+  std::vector<float> obs(spec.observation.size());
+  position.encode(obs);
+  std::vector<int> moves(spec.moves());
+  moves.resize(position.legal_moves(moves));
+  std::vector<std::uint8_t> mask(spec.moves());
+  for (const int legal : moves) {
+    mask[legal] = 1;
+  }
+  policy_->act({obs, mask, state_, &position}, action_, nullptr);
+  return Action(action_).index();
 }
 
 }  // namespace hone

@@ -71,7 +71,13 @@ CustomShape measure_custom(const NetworkSpec& spec) {
   const CustomNetwork network = instantiate(spec, 0, at::kCPU);
   CustomShape shape;
   for (const auto& [name, tensor] : network.tensors) {
-    shape.arrays.push_back({name, tensor.sizes().vec(), ArraySpec::Role::custom});
+    if (!tensor.isfinite().all().item<bool>()) {
+      throw InputError(concat(name, " is not finite, as all that a policy stores must be"));
+    }
+    // Files keep a scalar as one element.
+    shape.arrays.push_back({name,
+                            tensor.dim() == 0 ? std::vector<std::int64_t>{1} : tensor.sizes().vec(),
+                            ArraySpec::Role::custom});
   }
   constexpr std::int64_t rows = 3;
   const std::string subject = concat("custom_network=", spec.custom, ", given a batch of ",
@@ -112,7 +118,7 @@ CustomFront::CustomFront(const NetworkSpec& spec, const Parameters& parameters)
       batch_shape_(batch_shape(spec, -1)),
       parameters_(parameters) {
   for (const auto& [name, tensor] : network_.tensors) {
-    tensor.set_data(parameters.value(name));
+    tensor.set_data(parameters.value(name).view(tensor.sizes()));
   }
 }
 

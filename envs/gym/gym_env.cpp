@@ -164,12 +164,8 @@ class GymFactory final : public EnvFactory {
  public:
   explicit GymFactory(std::string id) : id_(std::move(id)) {}
 
-  std::unique_ptr<Env> make() const override {
-    const std::shared_ptr<const GymTask> known = task();
-    std::shared_ptr<GymWorker> worker = start_making(*known, 1, known->draws);
-    worker->receive();
-    return std::make_unique<GymEnv>(known, std::move(worker), 0);
-  }
+  std::unique_ptr<Env> make() const override { return make_one(false); }
+  std::unique_ptr<Env> make_for_drawing() const override { return make_one(true); }
 
   std::unique_ptr<VecEnv> make_batch(const VecEnvOptions& options) const override {
     spec();  // now, while its worker is free to be used again
@@ -207,6 +203,13 @@ class GymFactory final : public EnvFactory {
       task_ = std::make_shared<GymTask>(parse_json(worker->unread()));
     }
     return task_;
+  }
+
+  std::unique_ptr<Env> make_one(bool drawn) const {
+    const std::shared_ptr<const GymTask> known = task();
+    std::shared_ptr<GymWorker> worker = start_making(*known, 1, drawn && known->draws);
+    worker->receive();
+    return std::make_unique<GymEnv>(known, std::move(worker), 0);
   }
 
   std::shared_ptr<GymWorker> start_making(const GymTask& task, int count, bool draws) const {

@@ -34,22 +34,26 @@ class RefusalError(Exception):
     """Its message says all, so it needs no traceback."""
 
 
-def bounds_of(space: Any) -> dict[str, Any]:
+def box_of(low: Any, high: Any) -> dict[str, Any]:
     """JSON has no infinity, so that is null."""
     with np.errstate(over="ignore"):
-        low, high = (np.ravel(side).astype(np.float32) for side in (space.low, space.high))
-    return {
-        name: [x if np.isfinite(x) else None for x in side.tolist()]
-        for name, side in (("low", low), ("high", high))
+        sides = {"low": low.astype(np.float32), "high": high.astype(np.float32)}
+    return {"kind": "box", "shape": low.shape or [1]} | {
+        name: [x if np.isfinite(x) else None for x in side.ravel().tolist()]
+        for name, side in sides.items()
     }
 
 
-def writer(shape: tuple[int, ...], dtype: Any) -> Callable[[Any], bytes]:
+def writer(shape: tuple[int, ...], dtype: Any, axes: Any = None) -> Callable[[Any], bytes]:
     def write(value: Any) -> bytes:
+        if dtype is np.uint8 and getattr(value, "dtype", None) != np.uint8:
+            value = np.asarray(value, np.float32)
+            if not ((value >= 0) & (value <= 255)).all():
+                raise RefusalError("an observation of bytes is NaN, or outside 0 to 255")
         array = np.asarray(value, dtype)
         if array.shape != shape:
             raise RefusalError(f"an observation has shape {array.shape}, and its space has {shape}")
-        return array.tobytes()
+        return (array.transpose(axes) if axes else array).tobytes()
 
     return write
 
@@ -73,18 +77,14 @@ def observation_codec(space: Any) -> tuple[dict[str, Any], Callable[[Any], bytes
         space = spaces.Box(0, 1, space.shape)
     if not isinstance(space, spaces.Box):
         raise RefusalError(f"its observation space is not supported: {space}")
-    shape = space.shape
-    if space.dtype != np.uint8 or (space.high != 255).any():
-        description = {"kind": "box", "shape": shape or [1]} | bounds_of(space)
-        return description, writer(shape, np.float32)
-    write = writer(shape, np.uint8)
-    if len(shape) != 3 or shape[0] <= shape[2]:
-        return {"kind": "bytes", "shape": (1, *shape) if len(shape) in (0, 2) else shape}, write
-
-    def write_channels_first(value: Any) -> bytes:
-        return np.frombuffer(write(value), np.uint8).reshape(shape).transpose(2, 0, 1).tobytes()
-
-    return {"kind": "bytes", "shape": (shape[2], *shape[:2])}, write_channels_first
+    has_channels_last = len(space.shape) == 3 and space.shape[2] < min(space.shape[:2])
+    axes = (2, 0, 1) if has_channels_last else tuple(range(len(space.shape)))
+    low, high = space.low.transpose(axes), space.high.transpose(axes)
+    moved = axes if has_channels_last else None
+    if space.dtype != np.uint8 or (high != 255).any():
+        return box_of(low, high), writer(space.shape, np.float32, moved)
+    shape = (1, *low.shape) if low.ndim in (0, 2) else low.shape
+    return {"kind": "bytes", "shape": shape}, writer(space.shape, np.uint8, moved)
 
 
 def choices_of(space: Any) -> dict[str, Any]:
@@ -103,7 +103,9 @@ def action_codec(space: Any) -> tuple[dict[str, Any], Callable[[Any], Any]]:
     if isinstance(space, spaces.MultiBinary):
         description = {"kind": "multi_discrete", "counts": [2] * int(np.prod(space.shape))}
     elif isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
-        description = {"kind": "box", "shape": [space.low.size]} | bounds_of(space)
+        description = box_of(space.low.ravel(), space.high.ravel())
+        if space.dtype != np.float32:  # a bound that was rounded may lie outside the space
+            return description, lambda floats: shaped(floats, space).clip(space.low, space.high)
     else:
         raise RefusalError(f"its action space is not supported: {space}")
     return description, lambda floats: shaped(floats, space)
@@ -136,12 +138,33 @@ def value_of(text: str) -> Any:
     return text
 
 
+def keywords_of(settings: dict[str, str]) -> dict[str, Any]:
+    """A name with dots is an entry of a dict, as a config file's nested objects are."""
+    keywords: dict[str, Any] = {}
+    for name, text in sorted(settings.items()):
+        *outer, last = name.split(".")
+        inner = keywords
+        for key in outer:
+            inner = inner.setdefault(key, {})
+            if not isinstance(inner, dict):
+                raise RefusalError(f"env.{name} needs {key} to be a dict")
+        inner[last] = value_of(text)
+    return keywords
+
+
+def number_in(reward: Any) -> float:
+    try:
+        return float(np.asarray(reward).item())
+    except (TypeError, ValueError):
+        raise RefusalError(f"a reward is {reward!r}, and not one number") from None
+
+
 def make_env(order: dict[str, Any], **more: Any) -> Any:
     if missing:
         raise RefusalError(f"{sys.executable} has {missing}; install it, or set HONE_PYTHON")
     if ":" in order["id"] and str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))
-    arguments = {name: value_of(text) for name, text in order["arguments"].items()}
+    arguments = keywords_of(order["arguments"])
     if "render_mode" in arguments:
         raise RefusalError("Hone sets render_mode itself, for watch and record")
     try:
@@ -187,6 +210,7 @@ class Server:
         return b""
 
     def record(self, env: Any, obs: Any, reward: Any, over: Any, cut: Any, info: Any) -> bytes:
+        reward = reward if isinstance(reward, float | int) else number_in(reward)
         record = OUTCOME.pack(reward, over, cut) + self.write_observation(obs)
         if self.find_mask is None or over:
             return record
@@ -229,11 +253,12 @@ class Server:
         return struct.pack("=2i", *frame.shape[:2]) + frame[:, :, :3].tobytes()
 
 
-def serve() -> None:
+def serve(server: Server) -> None:
     channel = socket.socket(fileno=os.dup(0))
+    # A child that kept the socket would hide this process's death from Hone.
+    os.register_at_fork(after_in_child=lambda: os.dup2(0, channel.fileno()))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that no environment reads Hone's requests
     requests = channel.makefile("rb")
-    server = Server()
     handlers = {
         b"d": server.describe,
         b"m": server.make,
@@ -253,9 +278,8 @@ def serve() -> None:
             traceback.print_exc()
             verdict, reply = b"-", f"{type(error).__name__}: {error}".encode(errors="replace")
         channel.sendall(HEADER.pack(verdict, len(reply)) + reply)
-    server.close()
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(ConnectionError):
-        serve()
+    with contextlib.closing(Server()) as worker, contextlib.suppress(ConnectionError):
+        serve(worker)

@@ -152,7 +152,7 @@ def run(options: Options) -> list[Table]:
                 print(
                     race.name, seed, *(curves[-1][-1] for curves in sides.values()), file=sys.stderr
                 )
-            # A run that never gets there counts as endless for Hone, and as its budget for the peer.
+            # A run that never gets there counts as endless for Hone, and for the peer its budget.
             ours = [c[-1][0] if c[-1][1] >= race.threshold else math.inf for c in sides["Hone"]]
             theirs = [curve[-1][0] for curve in sides[SB3]]
             ratios.append(statistics.median(theirs) / statistics.median(ours))

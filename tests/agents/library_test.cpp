@@ -8,10 +8,13 @@
 #include <hone/agents/model.hpp>
 #include <hone/agents/train.hpp>
 
+#include "core/games/game_factory.hpp"
 #include "tests/support/agents.hpp"
 
 namespace hone::test {
 namespace {
+
+using at::Tensor;
 
 std::string policy_bytes(const TrainResult& result) {
   return contents_of(result.run / "policy.safetensors");
@@ -68,7 +71,21 @@ TEST(Library, AnActorKeepsItsMemoryUntilItForgets) {
   EXPECT_EQ(actor.act(obs)[0], first);
 }
 
-// It has a weight, a random constant and a parameter that it never reads.
+TEST(Library, AnActorSearchesWhenItIsGivenThePosition) {
+  const OpenedEnv env = open_env("TicTacToe");
+  const Learner untrained("alphazero", *env.factory, "eval_simulations=200");
+  Actor actor(*untrained.agent->policy());
+  for (const std::vector<int>& line :
+       {std::vector{0, 3, 1, 4, 2}, {8, 0, 7, 1, 6}, {1, 0, 7, 2, 4}}) {
+    const std::unique_ptr<Game> position = as_game(*env.factory)->start();
+    for (const int move : std::span(line).first(4)) {
+      position->play(move);
+    }
+    EXPECT_EQ(actor.move(*position), line.back());
+  }
+}
+
+// It has a weight, a random constant and a scalar that it never reads.
 CustomNetwork bent_network(const std::vector<std::int64_t>& shape) {
   const Tensor weight = at::rand({6, c10::multiply_integers(shape)}).sub(0.5).requires_grad_();
   const Tensor shift = at::rand({6});
@@ -76,7 +93,7 @@ CustomNetwork bent_network(const std::vector<std::int64_t>& shape) {
           {{"weight", weight},
            {"again", weight},
            {"shift", shift},
-           {"idle", at::rand({1}).requires_grad_()}}};
+           {"idle", at::rand({}).requires_grad_()}}};
 }
 
 TEST(CustomNetworks, LearnRepeatResumeAndLoadUnderEachKindOfAgent) {

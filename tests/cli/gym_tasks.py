@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 
 class Echo(gym.Env):
-    """Pays 1 for the action that its observation calls for, and checks that each is in its space."""
+    """Pays 1 for the action that its observation calls for, and refuses one outside its space."""
 
     def __init__(self, obs="box", action="discrete", mask="", render_mode=None):
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
@@ -25,6 +25,7 @@ class Echo(gym.Env):
             "tuple": spaces.Tuple([spaces.Discrete(3), spaces.Box(0, 1, (2,))]),
             "dict": spaces.Dict(a=spaces.Discrete(3), b=spaces.Dict(c=spaces.Box(0, 1, (2,)))),
             "image": spaces.Box(0, 255, (6, 8, 3), np.uint8),
+            "shades": spaces.Box(0, 1, (6, 8, 3)),
             "text": spaces.Text(5),
         }[obs]
         if mask == "observation":
@@ -37,6 +38,7 @@ class Echo(gym.Env):
             "discrete": spaces.Discrete(3, start=10),
             "multi": spaces.MultiDiscrete([3, 2], start=[10, 0]),
             "box": spaces.Box(np.float32([[10], [2]]), np.float32([[12], [6]])),
+            "fine": spaces.Box(9.9, 12.1, (1,), np.float64),
             "whole": spaces.Box(0, 5, (1,), np.int32),
         }[action]
 
@@ -54,7 +56,8 @@ class Echo(gym.Env):
             "binary": np.eye(3, dtype=np.int8)[cue],
             "tuple": (cue, np.float32([0, 1])),
             "dict": {"a": cue, "b": {"c": np.float32([0, 1])}},
-            "image": self.render(),
+            "image": self.picture(),
+            "shades": np.float32(self.picture() / 255),
         }.get(self.kind, "words")
         if self.mask == "observation":
             obs = {"observation": obs, "action_mask": self.legal()}
@@ -73,6 +76,10 @@ class Echo(gym.Env):
         return obs, reward, False, False, info
 
     def render(self):
+        assert self.render_mode == "rgb_array"
+        return self.picture()
+
+    def picture(self):
         frame = np.zeros((6, 8, 3), np.uint8)
         frame[:3, :, self.cue] = 255
         return frame
@@ -84,8 +91,10 @@ class Counter(gym.Env):
     observation_space = spaces.Box(0, np.inf, (1,))
     action_space = spaces.Discrete(2)
 
-    def __init__(self, reward=1.0, cut_at=None):
-        self.reward, self.cut_at = reward, cut_at
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012  # which nothing may ask of it
+
+    def __init__(self, reward=1.0, cut_at=None, more=None):
+        self.reward, self.cut_at = reward if more is None else np.array(more["reward"]), cut_at
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -121,6 +130,8 @@ class Faulty(Counter):
         elif fault == "sleep":
             time.sleep(600)
         elif fault == "die":
+            if os.fork() == 0:
+                time.sleep(600)
             os.abort()
         elif fault == "exit":
             sys.exit(3)

@@ -159,10 +159,12 @@ def test_two_headers_share_a_program(hone, compiler):
         int main(void) {{
           float angle[POLICY_2_SWING_OBS_SIZE] = {listed(swing["obs"])}, torque = 0;
           const float board[TAC_OBS_SIZE] = {listed(game["obs"])};
-          const unsigned char legal[TAC_MASK_SIZE] = {listed(game["mask"])}, none[TAC_MASK_SIZE] = {{0}};
+          const unsigned char legal[TAC_MASK_SIZE] = {listed(game["mask"])};
+          const unsigned char none[TAC_MASK_SIZE] = {{0}};
           int move = 0;
           if (Tac_act(board, none, &move, NULL) != -1) return 1;
-          if (policy_2_swing_act(angle, &torque, NULL) || Tac_act(board, legal, &move, NULL)) return 2;
+          if (policy_2_swing_act(angle, &torque, NULL)) return 2;
+          if (Tac_act(board, legal, &move, NULL)) return 2;
           printf("%.9f %d %s", (double)torque, move, TAC_SOURCE);
           angle[0] = NAN;
           return policy_2_swing_act(angle, &torque, NULL) == -1 ? 0 : 3;

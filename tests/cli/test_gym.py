@@ -40,7 +40,8 @@ def leaves_no_process(hone):
         ("env.obs=discrete env.action=multi", "Discrete(3)"),
         ("env.obs=multi env.mask=method", "MultiDiscrete(3, 2)"),
         ("env.obs=binary env.action=multi env.mask=info", "Box(3)"),
-        ("env.obs=tuple", "Box(5)"),
+        ("env.obs=tuple env.action=fine", "Box(5)"),
+        ("env.obs=shades", "Box(3 x 6 x 8)"),
         ("env.obs=dict env.mask=observation", "Box(5)"),
         ("env.obs=image conv_channels=[4]", "Bytes(3 x 6 x 8)"),
     ],
@@ -77,6 +78,16 @@ def test_replay_holds_the_final_observation_of_a_cut_episode(gym, package, optio
     saved = package("safetensors.numpy").load_file(gym.folder / "run/checkpoint.safetensors")
     (finals,) = (array for name, array in saved.items() if name.endswith(".finals"))
     assert finals.view("float32").tolist() == [length] * len(episodes)
+
+
+def test_a_nested_object_arrives_as_a_dict(gym):
+    for reward in ([3], [3, 4]):
+        (gym.folder / f"{len(reward)}.json").write_text(
+            json.dumps({"env.more": {"reward": reward}})
+        )
+    start = f"train dqn {COUNTER} --steps 10 {QUICK} --config"
+    assert gym.json(start, "1.json")["eval"]["mean"] == 21
+    assert "not one number" in gym(start, "2.json", status=1).stderr
 
 
 def test_frames_are_recorded_the_right_way_up(gym, package):

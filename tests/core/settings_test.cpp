@@ -30,7 +30,7 @@ class SettingsTest : public testing::Test {
  protected:
   SettingsTest() { sample_.declare(settings_); }
 
-  void apply_json(std::string_view text) const {
+  void apply_json(std::string_view text) {
     settings_.apply(read_config(folder_.write("a.json", text)).assignments);
   }
 

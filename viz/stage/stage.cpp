@@ -22,7 +22,7 @@ void remember(std::deque<double>& recent, double value, std::size_t most) {
 Stage::Stage(const EnvFactory& env, std::unique_ptr<Policy> policy, Billing billing,
              std::uint64_t seed, bool stochastic)
     : spec_(env.spec()),
-      game_(env),
+      game_(env, Playthrough::Use::drawn),
       billing_(std::move(billing)),
       seed_(seed),
       stochastic_(stochastic),

@@ -35,7 +35,8 @@ class HostedTraining {
   /// What came of the request. `mask` is needed where the spec says so.
   void answer(std::span<const float> obs, StepResult result = {},
               std::span<const std::uint8_t> mask = {});
-  /// The run saves itself and ends, unscored, after the requests that complete its round.
+  /// The run saves itself and ends, unscored, after the requests that complete its round. Any
+  /// thread may call it.
   void stop();
 
   /// Once `next` has given nothing.

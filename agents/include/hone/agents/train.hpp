@@ -50,13 +50,14 @@ struct TrainResult {
   /// Whether the budget is spent.
   bool finished = false;
   std::unique_ptr<Policy> policy;
-  /// Of that policy on `final_eval_episodes` new episodes, unless the run was cut short.
+  /// Of that policy on `final_eval_episodes` new episodes. Only `HostedTraining::stop` leaves it
+  /// out.
   std::optional<Evaluation> score;
 };
 
 /// Trains a built-in agent as `hone train` does, but prints no progress and catches no signals.
 /// Settings under "env." stay in `env`. Throws InputError before any file is written if the input
-/// is bad, and NumericError on a NaN.
+/// is bad, and NumericError on a NaN. Like `load_policy`, it sets LibTorch's thread count.
 TrainResult train(std::string_view agent, EnvFactory& env, const TrainOptions& options = {});
 
 /// The same for an agent of your own, which the run's files call `name`.

@@ -21,6 +21,8 @@ class EnvFactory {
   const EnvSpec& spec() const;
 
   virtual std::unique_ptr<Env> make() const = 0;
+  /// An instance that will be drawn. Override it where being ready to draw has a cost.
+  virtual std::unique_ptr<Env> make_for_drawing() const { return make(); }
 
   /// A batch for training. Unless overridden it steps instances from `make` in this process.
   virtual std::unique_ptr<VecEnv> make_batch(const VecEnvOptions& options) const;

@@ -82,6 +82,8 @@ class Actor {
   void forget();
   /// The best action, valid until the next call. `mask` has 1 for each legal option.
   Action act(std::span<const float> obs, std::span<const std::uint8_t> mask = {});
+  /// The best move in an undecided position. Only here does `alphazero` search.
+  int move(const Game& position);
 
  private:
   std::unique_ptr<Policy> policy_;
