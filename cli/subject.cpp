@@ -82,10 +82,6 @@ Subject SubjectFlags::load_run() const {
       options.push_back(assignment);
     }
   }
-  if (opened.id != config.env && is_outside_env(env)) {
-    warn(concat("the run's env. settings are for ", quote(config.env), ", so ", quote(opened.id),
-                " has its defaults and those of --set"));
-  }
   std::ranges::copy(parse_sets(sets), std::back_inserter(options));
   const PolicyFlags::Choice choice = policy.choose(folder);
   configure_env(*opened.factory, options);
@@ -98,6 +94,10 @@ Subject SubjectFlags::load_run() const {
   refuse_training_options(*subject.env, parse_sets(sets));
   seat_opponent(subject);
   require_fit(*subject.policy, subject.env->spec());
+  if (opened.id != config.env && is_outside_env(env)) {
+    warn(concat("the run's env. settings are for ", quote(config.env), ", so ", quote(opened.id),
+                " has its defaults and those of --set"));
+  }
   return subject;
 }
 

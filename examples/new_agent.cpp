@@ -3,6 +3,7 @@
 // network.
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include <hone/agents/model.hpp>
 #include <hone/agents/train.hpp>

@@ -1,5 +1,7 @@
 #include "agents/nn/actor_critic.hpp"
 
+#include <ATen/ops/tensor.h>
+
 #include <cmath>
 #include <hone/core/error.hpp>
 
@@ -86,6 +88,15 @@ void ActorCritic::initialize(std::uint64_t run_seed) {
   }
   if (log_std_.defined()) {
     parameters_.modify(sde_noise_ ? "actor.log_std" : "log_std").fill_(settings_.log_std_init);
+    // Around zero, every sample for a box such as [10, 12] would be clipped to the same action.
+    std::vector<float> middles;
+    std::ranges::transform(spec_.action.low(), spec_.action.high(), std::back_inserter(middles),
+                           [](float low, float high) {
+                             return std::isfinite(low + high) ? (low + high) / 2
+                                                              : std::clamp(0.0F, low, high);
+                           });
+    const Tensor bias = parameters_.modify("actor.head0.bias");
+    bias.add_(at::tensor(middles).to(bias));
   }
 }
 
