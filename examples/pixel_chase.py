@@ -14,8 +14,9 @@ MOVES = np.array([(0, -1), (0, 1), (-1, 0), (1, 0)])
 
 
 class PixelChase(gym.Env):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012
+
     def __init__(self, render_mode: str | None = None) -> None:
-        self.metadata = {"render_modes": ["rgb_array"], "render_fps": 5}
         self.render_mode = render_mode
         self.observation_space = gym.spaces.Box(0, 255, (CELLS * PIXELS,) * 2 + (3,), np.uint8)
         self.action_space = gym.spaces.Discrete(len(MOVES))
