@@ -33,7 +33,7 @@ class PixelChase(gym.Env):
         return self.render(), float(caught), caught, False, {}
 
     def render(self) -> Any:
-        cells = np.zeros((CELLS, CELLS, 3), np.uint8)
+        cells: np.ndarray = np.zeros((CELLS, CELLS, 3), np.uint8)
         cells[tuple(self.target)] = (230, 60, 60)
         cells[tuple(self.player)] = 255
         return cells.repeat(PIXELS, 0).repeat(PIXELS, 1)
