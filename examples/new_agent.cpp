@@ -55,12 +55,13 @@ class Pqn final : public hone::Agent {
     std::vector<at::Tensor> inputs;
     std::vector<at::Tensor> actions;
     std::vector<at::Tensor> returns{steps.back().next_value};
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    for (; !steps.empty(); steps.pop_back()) {
+      const Step& step = steps.back();
       const at::Tensor future =
-          step->next_value.lerp(returns.back(), settings_.lambda * (1 - step->truncated));
-      returns.push_back(step->reward + settings_.gamma * (1 - step->terminated) * future);
-      inputs.push_back(step->input);
-      actions.push_back(step->action);
+          step.next_value.lerp(returns.back(), settings_.lambda * (1 - step.truncated));
+      returns.push_back(step.reward + settings_.gamma * (1 - step.terminated) * future);
+      inputs.push_back(step.input);
+      actions.push_back(step.action);
     }
     const at::Tensor targets = at::cat(at::TensorList(returns).slice(1));
     for (int epoch = 0; epoch < settings_.n_epochs; ++epoch) {

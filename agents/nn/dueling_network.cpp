@@ -100,8 +100,8 @@ class FusedDuelingNetwork final : public Network {
     for (std::int64_t row = 0; row < source.size(0); ++row) {
       std::ranges::fill(sums_, 0.0F);
       for (std::int64_t option = 0; option < options; ++option) {
-        std::transform(sums_.begin(), sums_.end(), from + option * atoms_, sums_.begin(),
-                       std::plus());
+        std::ranges::transform(sums_, std::span(from + option * atoms_, atoms_), sums_.begin(),
+                               std::plus());
       }
       if (!totals.empty()) {
         std::ranges::copy(sums_, row_of(totals, row, atoms_).begin());
@@ -111,7 +111,7 @@ class FusedDuelingNetwork final : public Network {
                       sums_[atom] / static_cast<float>(options);
       }
       for (std::int64_t option = 0; option < options; ++option, from += atoms_) {
-        to = std::transform(sums_.begin(), sums_.end(), from, to, std::plus());
+        to = std::ranges::transform(sums_, std::span(from, atoms_), to, std::plus()).out;
       }
     }
   }

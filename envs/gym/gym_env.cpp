@@ -16,7 +16,8 @@ namespace {
 template <class T>
 T take_value(GymWorker& worker) {
   T value{};
-  std::memcpy(&value, worker.take(sizeof(T)).data(), sizeof(T));
+  const std::string_view bytes = worker.take(sizeof(T));
+  std::memcpy(&value, bytes.data(), bytes.size());
   return value;
 }
 
