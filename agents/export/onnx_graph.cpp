@@ -89,8 +89,8 @@ void OnnxGraph::declare(int field, const std::string& name, Type type,
   tensor.add_enum(type_element, static_cast<int>(type));
   pbf_writer dims(tensor, type_shape);
   pbf_writer(dims, shape_dim).add_string(dim_name, "batch");
-  for (const int value : shape) {
-    pbf_writer(dims, shape_dim).add_int64(dim_value, value);
+  for (const int dim : shape) {
+    pbf_writer(dims, shape_dim).add_int64(dim_value, dim);
   }
 }
 
