@@ -164,7 +164,12 @@ std::vector<CheckResult> check_env(const EnvFactory& factory, std::uint64_t seed
     results.push_back(
         {"a seed gives the same episode on a new and a used instance", first_difference(false)});
     if (results.back().problem.empty()) {
-      results.push_back({"drawing changes nothing", first_difference(true)});
+      try {
+        results.push_back({"drawing changes nothing", first_difference(true)});
+      } catch (const std::runtime_error& error) {
+        // Such as for want of OpenGL on a server, where it still trains.
+        warn(concat("drawing is untested, since it fails here: ", error.what()));
+      }
     }
   }
   return results;

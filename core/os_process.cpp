@@ -108,13 +108,16 @@ Process::Transfer Process::write(std::string_view bytes) const {
 
 Process::Transfer Process::read(std::string& bytes) const {
   std::array<char, 1U << 16U> chunk;
-  for (;;) {
-    const ssize_t got = recv(socket_, chunk.data(), chunk.size(), 0);
+  // Waking a thread can take as long as a quick answer does, so it stays awake for a while.
+  constexpr double awake_seconds = 500e-6;
+  for (const Stopwatch watch;; std::this_thread::yield()) {
+    const bool waits = watch.seconds() > awake_seconds;
+    const ssize_t got = recv(socket_, chunk.data(), chunk.size(), waits ? 0 : MSG_DONTWAIT);
     if (got >= 0) {
       bytes.append(chunk.data(), got);
       return got > 0 ? Transfer::done : Transfer::closed;
     }
-    if (errno != EINTR) {
+    if (errno != EINTR && (waits || errno != EAGAIN)) {
       return transfer_error();
     }
   }

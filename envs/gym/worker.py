@@ -7,6 +7,7 @@ import ast
 import contextlib
 import json
 import os
+import select
 import socket
 import struct
 import sys
@@ -259,6 +260,8 @@ def serve(server: Server) -> None:
     os.register_at_fork(after_in_child=lambda: os.dup2(0, channel.fileno()))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that no environment reads Hone's requests
     requests = channel.makefile("rb")
+    arrivals = select.poll()
+    arrivals.register(channel, select.POLLIN)
     handlers = {
         b"d": server.describe,
         b"m": server.make,
@@ -278,6 +281,10 @@ def serve(server: Server) -> None:
             traceback.print_exc()
             verdict, reply = b"-", f"{type(error).__name__}: {error}".encode(errors="replace")
         channel.sendall(HEADER.pack(verdict, len(reply)) + reply)
+        for _ in range(100):  # stays awake, since the next request often comes sooner than a waking
+            if arrivals.poll(0):
+                break
+            os.sched_yield()
 
 
 if __name__ == "__main__":

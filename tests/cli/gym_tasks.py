@@ -91,7 +91,7 @@ class Counter(gym.Env):
     observation_space = spaces.Box(0, np.inf, (1,))
     action_space = spaces.Discrete(2)
 
-    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012  # which nothing may ask of it
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012  # but it takes no render_mode
 
     def __init__(self, reward=1.0, cut_at=None, more=None):
         self.reward, self.cut_at = reward if more is None else np.array(more["reward"]), cut_at

@@ -90,6 +90,12 @@ def test_a_nested_object_arrives_as_a_dict(gym):
     assert "not one number" in gym(start, "2.json", status=1).stderr
 
 
+def test_a_task_that_cannot_draw_here_still_passes_its_check(gym):
+    result = gym(f"check {COUNTER} --steps 20")
+    assert "drawing is untested" in result.stderr
+    assert "drawing" not in result.stdout
+
+
 def test_frames_are_recorded_the_right_way_up(gym, package):
     gym(f"record {ECHO} -o frame.png --no-panel --size 400x300")
     picture = package("PIL.Image").open(gym.folder / "frame.png").convert("RGB")
