@@ -43,7 +43,7 @@ constexpr int type_tensor = 1;
 constexpr int type_element = 1;
 constexpr int type_shape = 2;
 constexpr int shape_dim = 1;
-constexpr int dim_value = 1;
+constexpr int dim_size = 1;
 constexpr int dim_name = 2;
 }  // namespace onnx_field
 
@@ -89,8 +89,8 @@ void OnnxGraph::declare(int field, const std::string& name, Type type,
   tensor.add_enum(type_element, static_cast<int>(type));
   pbf_writer dims(tensor, type_shape);
   pbf_writer(dims, shape_dim).add_string(dim_name, "batch");
-  for (const int dim : shape) {
-    pbf_writer(dims, shape_dim).add_int64(dim_value, dim);
+  for (const int side : shape) {
+    pbf_writer(dims, shape_dim).add_int64(dim_size, side);
   }
 }
 
