@@ -3,6 +3,8 @@
 #include <hone/core/policy.hpp>
 #include <hone/core/tensor_file.hpp>
 
+#include "core/games/moves.hpp"
+
 namespace hone {
 
 void save_policy(const Policy& policy, const std::filesystem::path& path) {
@@ -27,12 +29,8 @@ int Actor::move(const Game& position) {
   const GameSpec spec = position.spec();
   std::vector<float> obs(spec.observation.size());
   position.encode(obs);
-  std::vector<int> moves(spec.moves());
-  moves.resize(position.legal_moves(moves));
   std::vector<std::uint8_t> mask(spec.moves());
-  for (const int legal : moves) {
-    mask[legal] = 1;
-  }
+  MoveLister(spec).write_mask(position, mask);
   policy_->act({obs, mask, state_, &position}, action_, nullptr);
   return Action(action_).index();
 }
