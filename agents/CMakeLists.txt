@@ -1,4 +1,3 @@
-find_package(LibTorch 2.10 REQUIRED)
 find_package(hwy REQUIRED)
 
 hone_library(agents)

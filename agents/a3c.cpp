@@ -41,6 +41,9 @@ std::vector<A3c::Worker> A3c::hire(const A3cSettings& settings, const EnvFactory
   if (!alone && (!env.spec().thread_safe || env.spec().single_instance)) {
     throw InputError("this environment cannot run on several threads: set n_workers=1");
   }
+  if (!alone && team_of(compute).size() > 1) {
+    throw InputError("workers that do not wait for each other cannot span ranks: use a2c");
+  }
   std::vector<Worker> workers;
   for (int index = 0; index < settings.n_workers; ++index) {
     const VecEnvOptions batch{
@@ -50,7 +53,8 @@ std::vector<A3c::Worker> A3c::hire(const A3cSettings& settings, const EnvFactory
     const int state = settings.model.state_size();
     Worker& worker = workers.emplace_back(RolloutCollector(
         settings.rollout, env, batch,
-        {.state = state, .sequence_length = state > 0 ? settings.rollout.n_steps : 1}));
+        {.state = state, .sequence_length = state > 0 ? settings.rollout.n_steps : 1},
+        team_of(compute)));
     if (!alone) {
       worker.model = std::make_unique<ActorCritic>(settings.model, worker.collector.encoder(),
                                                    env.spec(), compute);
@@ -131,7 +135,7 @@ void A3c::learn(ActorCritic& model, const Rollout& rollout, Progress& progress) 
 
   const auto lock = lock_shared();
   Metrics& metrics = progress.metrics;
-  progress.steps += rollout.size();
+  progress.steps += std::int64_t{rollout.size()} * ranks();
   metrics.set("train/learning_rate", optimizer_.set_progress(progress.fraction()));
   metrics.add("train/grad_norm", optimizer_.step(model.parameters().gradients()));
   ++progress.updates;

@@ -57,8 +57,9 @@ class A3c final : public Agent {
   static std::vector<Worker> hire(const A3cSettings& settings, const EnvFactory& env,
                                   std::uint64_t seed, const Compute& compute);
   void work(Worker& worker, Progress& progress);
+  int ranks() const { return shared_.parameters().engine().team->size(); }
   std::int64_t rollout_steps() const {
-    return std::int64_t{settings_.rollout.n_steps} * settings_.rollout.n_envs;
+    return std::int64_t{settings_.rollout.n_steps} * settings_.rollout.n_envs * ranks();
   }
   void pool_statistics();
   std::unique_lock<std::mutex> lock_shared();

@@ -91,7 +91,7 @@ AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game,
       optimizer_(settings.optimizer, parameters_, "the network"),
       loss_(spec_.action.options(), settings.vf_coef, parameters_.engine()),
       buffer_(settings.buffer_size, start, settings.symmetries),
-      rng_(derive_seed(seed, {Purpose::learning})),
+      rng_(team_of(compute).own_seed(seed, {Purpose::learning})),
       playing_(parameters_.layout(), parameters_.engine()),
       threads_(search_threads(settings, parameters_.engine(), compute)) {
   settings.optimizer.validate(AlphaZeroSettings().optimizer);
@@ -103,8 +103,10 @@ AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game,
   initialize_orthogonal(parameters_, spec_.actor, weights, 0.01);
   for (int first = 0; first < settings.n_envs; first += settings.search_batch) {
     const int size = std::min(settings.search_batch, settings.n_envs - first);
-    collectors_.emplace_back(settings.self_play, start, game.options().opening_moves,
-                             VecEnvOptions{.size = size, .seed = seed, .first_index = first});
+    collectors_.emplace_back(
+        settings.self_play, start, game.options().opening_moves,
+        VecEnvOptions{
+            .size = size, .seed = seed, .rank = team_of(compute).rank(), .first_index = first});
   }
   for (int thread = 0; thread < threads_.size(); ++thread) {
     evaluators_.emplace_back(spec_.actor, playing_, encoder_);
@@ -116,7 +118,9 @@ AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game,
 void AlphaZero::advance(Progress& progress) {
   playing_.track(parameters_, 1);
   progress.metrics.set("train/learning_rate", optimizer_.set_progress(progress.fraction()));
-  const bool learning = progress.steps >= settings_.learning_starts && buffer_.size() > 0;
+  Team& team = *parameters_.engine().team;
+  const bool learning =
+      progress.steps >= settings_.learning_starts && !team.any(buffer_.size() == 0);
   threads_.for_each(1 + static_cast<int>(collectors_.size()), [&](int job, int thread) {
     if (job > 0) {
       collectors_[job - 1].step(evaluators_[thread]);
@@ -126,11 +130,13 @@ void AlphaZero::advance(Progress& progress) {
       learn(buffer_.sample(settings_.batch_size, encoder_, rng_), progress);
     }
   });
-  progress.steps += settings_.n_envs;
+  progress.steps += std::int64_t{settings_.n_envs} * team.size();
   keep_finished_games(progress.metrics);
 }
 
-void AlphaZero::learn(const Lessons& lessons, Progress& progress) {
+void AlphaZero::learn(Lessons lessons, Progress& progress) {
+  upload({&lessons.obs, &lessons.masks, &lessons.policies, &lessons.values},
+         parameters_.engine().device);
   const LessonLoss::Result& loss = loss_(network_->forward({lessons.obs}), lessons);
   if (!std::isfinite(loss.policy + loss.value)) {
     throw NumericError("the network's loss is NaN or infinite");

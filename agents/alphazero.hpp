@@ -48,7 +48,7 @@ class AlphaZero final : public Agent {
   AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game, const Game& start,
             std::uint64_t seed, const Compute& compute);
 
-  void learn(const Lessons& lessons, Progress& progress);
+  void learn(Lessons lessons, Progress& progress);
   void keep_finished_games(Metrics& metrics);
 
   AlphaZeroSettings settings_;

@@ -41,8 +41,9 @@ void Ddpg::advance(Progress& progress) {
     exploration_.forget_ended(collector.step(progress, choose));
   }
   model_.set_progress(progress);
-  for (std::int64_t due = collector.updates_due(progress); due > 0; --due) {
-    learn(collector.sample(progress.fraction()), normal_noise(model_.rng), progress);
+  for (std::int64_t due = collector.end_round(progress); due > 0; --due) {
+    learn(collector.sample(progress.fraction(), model_.engine.device), normal_noise(model_.rng),
+          progress);
     collector.prioritize(model_.critics.errors());
   }
 }

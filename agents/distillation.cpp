@@ -62,6 +62,7 @@ void Distillation::reward(Rollout& rollout, double gae_lambda, Metrics& metrics)
       rollout.read_next_obs(rows, next_obs_);
       whitener_->observe(elements(next_obs_));
     });
+    whitener_->moments().pool(*learned_parameters_.engine().team);
   }
   // A step earns the novelty of what it leads to.
   rewards_.resize(rollout.size());
@@ -93,17 +94,18 @@ void Distillation::scale_rewards(std::span<float> rewards) {
     running = static_cast<float>(settings_.rnd_gamma) * running + rewards[row];
     return_moments_.add({&running, 1});
   }
+  return_moments_.pool(*learned_parameters_.engine().team);
   for (float& reward : rewards) {
     reward *= static_cast<float>(return_moments_.scale(0));
   }
 }
 
-const Tensor& Distillation::read_whitened(const Rollout& rollout, std::span<const int> rows) {
+Tensor Distillation::read_whitened(const Rollout& rollout, std::span<const int> rows) {
   rollout.read_next_obs(rows, next_obs_);
   if (whitener_) {
     whitener_->encode(elements(next_obs_), elements(next_obs_));
   }
-  return next_obs_;
+  return to_device(next_obs_, learned_parameters_.engine().device);
 }
 
 void Distillation::learn(const Rollout& rollout, std::span<const int> rows, Metrics& metrics) {

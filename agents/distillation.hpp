@@ -42,7 +42,7 @@ class Distillation {
   void archive(const Archive& archive);
 
  private:
-  const Tensor& read_whitened(const Rollout& rollout, std::span<const int> rows);
+  Tensor read_whitened(const Rollout& rollout, std::span<const int> rows);
   void scale_rewards(std::span<float> rewards);
 
   DistillationSettings settings_;

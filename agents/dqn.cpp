@@ -41,7 +41,7 @@ Dqn::Dqn(const DqnSettings& settings, const EnvFactory& env, std::uint64_t seed,
          "the Q-network"),
       prior_parameters_(spec_.prior() ? ParameterLayout().add(*spec_.prior()) : ParameterLayout(),
                         q_.parameters.engine()),
-      rng_(derive_seed(seed, {.purpose = Purpose::learning, .index = 1})),
+      rng_(team_of(compute).own_seed(seed, {.purpose = Purpose::learning, .index = 1})),
       heads_(settings.replay.n_envs),
       action_values_(spec_.action.options()),
       weights_(host_matrix(0, 1)) {
@@ -61,7 +61,8 @@ Dqn::Dqn(const DqnSettings& settings, const EnvFactory& env, std::uint64_t seed,
 }
 
 void Dqn::advance(Progress& progress) {
-  const int envs = settings_.replay.n_envs;
+  const Engine& engine = q_.parameters.engine();
+  const int envs = settings_.replay.n_envs * engine.team->size();
   const std::int64_t interval = std::max<std::int64_t>(settings_.target_update_interval / envs, 1);
   for (int step = 0; step < settings_.replay.train_freq; ++step) {
     const double epsilon = settings_.epsilon.at(progress.fraction());
@@ -73,8 +74,8 @@ void Dqn::advance(Progress& progress) {
   }
   progress.metrics.set("rollout/exploration_rate", settings_.epsilon.at(progress.fraction()));
   progress.metrics.set("train/learning_rate", q_.optimizer.set_progress(progress.fraction()));
-  for (std::int64_t due = collector_.updates_due(progress); due > 0; --due) {
-    collector_.prioritize(learn(collector_.sample(progress.fraction()), progress));
+  for (std::int64_t due = collector_.end_round(progress); due > 0; --due) {
+    collector_.prioritize(learn(collector_.sample(progress.fraction(), engine.device), progress));
   }
 }
 
@@ -96,8 +97,8 @@ void Dqn::choose(double epsilon, std::span<float> actions) {
       if (prior_) {
         prior_->add_to({outputs}, inputs);
       }
-      host_outputs_.resize(outputs->size());
-      std::ranges::transform(*outputs, host_outputs_.begin(), to_host);
+      host_outputs_ = *outputs;
+      download(host_outputs_);
     }
     std::ranges::fill(action_values_, 0.0F);
     spec_.returns.add_expectations(

@@ -68,10 +68,11 @@ Ppo::Ppo(const PpoSettings& settings, const EnvFactory& env, std::uint64_t seed,
                  {.seed = seed, .threads = os::thread_count(compute.threads)},
                  {.state = settings.model.state_size(),
                   .sequence_length = sequence_length_of(settings),
-                  .intrinsic = settings.distillation.rnd}),
+                  .intrinsic = settings.distillation.rnd},
+                 team_of(compute)),
       model_(model_of(settings), collector_.encoder(), env.spec(), compute),
       optimizer_(settings.optimizer, model_.parameters(), "the actor and critic"),
-      rng_(derive_seed(seed, {Purpose::learning})),
+      rng_(team_of(compute).own_seed(seed, {Purpose::learning})),
       minibatch_(0, collector_.shape()) {
   settings.optimizer.validate(PpoSettings().optimizer);
   settings.clip_schedule.validate("clip");
@@ -132,7 +133,8 @@ bool Ppo::learn_from_minibatch(const Objective& objective, Progress& progress) {
   metrics.add("train/approx_kl", loss.approx_kl);
   metrics.raise("train/max_kl", loss.approx_kl);
   metrics.add("train/clip_fraction", loss.clip_fraction);
-  if (settings_.target_kl && loss.approx_kl > 1.5 * *settings_.target_kl) {
+  Team& team = *model_.parameters().engine().team;
+  if (settings_.target_kl && team.mean(loss.approx_kl) > 1.5 * *settings_.target_kl) {
     return false;
   }
   model_.backward(loss);

@@ -54,6 +54,9 @@ QTable::QTable(const QTableSettings& settings, const EnvFactory& env, std::uint6
       scores_(spec_.action.options()),
       best_(spec_.action.options()) {
   settings.schedule.validate("lr");
+  if (engine_.team->size() > 1) {
+    throw InputError("a table has no gradient to share, so it trains on one rank only");
+  }
   const std::size_t entries = scores_.size() * spec_.actor.observations;
   require_memory(10.0 * sizeof(float) * static_cast<double>(entries), "the table and its copies");
   tables_.assign(settings.double_q ? 2 : 1,

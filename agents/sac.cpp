@@ -42,7 +42,7 @@ Sac::Sac(const SacSettings& settings, const EnvFactory& env, std::uint64_t seed,
          const Compute& compute)
     : settings_(settings),
       model_(settings.model, ActionRule::squashed_gaussian, env, seed, compute),
-      log_temperature_(ParameterLayout().add("log_temperature", {1}), Engine()),
+      log_temperature_(ParameterLayout().add("log_temperature", {1}), {.team = model_.engine.team}),
       temperature_optimizer_(for_temperature(settings.model.optimizer), log_temperature_,
                              "the temperature") {
   if (settings.ent_coef && (settings.target_entropy || settings.ent_coef_init != 1)) {
@@ -65,8 +65,9 @@ void Sac::advance(Progress& progress) {
   }
   model_.set_progress(progress);
   temperature_optimizer_.set_progress(progress.fraction());
-  for (std::int64_t due = model_.collector.updates_due(progress); due > 0; --due) {
-    learn(model_.collector.sample(progress.fraction()), normal_noise(model_.rng), progress);
+  for (std::int64_t due = model_.collector.end_round(progress); due > 0; --due) {
+    learn(model_.collector.sample(progress.fraction(), model_.engine.device),
+          normal_noise(model_.rng), progress);
     model_.collector.prioritize(model_.critics.errors());
   }
 }

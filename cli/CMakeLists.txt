@@ -1,14 +1,18 @@
 find_package(CLI11 2.1 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(hone ${sources})
+add_library(hone_commands OBJECT ${sources})
+hone_configure(hone_commands)
+hone_embed(hone_commands suites)
+target_compile_definitions(hone_commands PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hone_commands PRIVATE hone::agents hone::envs hone::viz CLI11::CLI11)
+# Nothing here is hot, and less optimising makes a cold build much shorter.
+target_compile_options(hone_commands PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_executable(hone)
 add_executable(hone::hone ALIAS hone)
 hone_configure(hone)
-hone_embed(hone suites)
-target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hone PRIVATE hone::agents hone::envs hone::viz CLI11::CLI11)
-# Nothing here is hot, and less optimising makes a cold build much shorter.
-target_compile_options(hone PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(hone PRIVATE hone_commands hone_launch)
 
 # hone-AGENT is the same program under another name.
 foreach(agent dqn ddqn rainbow qrdqn qtable a3c a2c ppo ddpg td3 sac alphazero)

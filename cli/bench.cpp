@@ -11,6 +11,9 @@ namespace {
 
 class BenchCommand final : public Command {
  public:
+  explicit BenchCommand(Team& team) : team_(team) {}
+
+  bool shares_work() const override { return true; }
   void declare(Flags& flags) override {
     flags.text("SUITE", "", name_, "A JSON file, or a built-in suite such as quick");
     flags.count("--seeds", seeds_, 1, most_seeds, "Seeds for every row, in place of the suite's");
@@ -24,14 +27,22 @@ class BenchCommand final : public Command {
   int run() override {
     const Suite suite = chosen_rows();
     const std::filesystem::path folder = out_.empty() ? "bench/" + suite.name : out_;
-    const Compute compute = compute_.resolve();
+    // The ranks share out the runs, and each run has one.
+    Team single({.local_rank = team_.place().local_rank});
+    Compute compute = compute_.resolve(team_);
+    compute.team = &single;
     std::vector<BenchJob> jobs = plan_jobs(suite, first_seed_.value_or(1), folder, compute);
     os::catch_stop_signals();
-    const os::File lock = hold(folder);
-    run_jobs(jobs, compute);
-    if (const int signal = os::stop_signal(); signal != 0) {
+    team_.meet();
+    const std::optional<os::File> lock = team_.leads() ? std::optional(hold(folder)) : std::nullopt;
+    run_jobs(jobs, compute, team_);
+    const bool stopped = team_.any(os::stop_signal() != 0);
+    if (!team_.leads()) {
+      return 0;
+    }
+    if (stopped) {
       std::cerr << "Saved. The same command goes on from here.\n";
-      return 128 + signal;
+      return stopped_status();
     }
     // A report on some of the rows must not pass for, or replace, that on all.
     const std::filesystem::path report_folder = only_.empty() ? folder : folder / "only";
@@ -104,6 +115,7 @@ class BenchCommand final : public Command {
     return passed ? 0 : 1;
   }
 
+  Team& team_;
   std::string name_;
   std::optional<std::int64_t> seeds_;
   std::optional<std::int64_t> first_seed_;
@@ -115,8 +127,8 @@ class BenchCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> bench_command() {
-  return std::make_unique<BenchCommand>();
+std::unique_ptr<Command> bench_command(Team& team) {
+  return std::make_unique<BenchCommand>(team);
 }
 
 }  // namespace hone

@@ -78,7 +78,8 @@ void Flags::toggle(const std::string& name, bool& target, const std::string& hel
   app_.add_flag(name, target, help);
 }
 
-int dispatch(const std::vector<CommandEntry>& commands, std::vector<std::string> arguments) {
+int dispatch(const std::vector<CommandEntry>& commands, std::vector<std::string> arguments,
+             int processes) {
   CLI::App app("Hone trains reinforcement-learning agents and shows them at work.", "hone");
   app.set_version_flag("--version", "hone " HONE_VERSION);
   app.require_subcommand(1);
@@ -106,8 +107,12 @@ int dispatch(const std::vector<CommandEntry>& commands, std::vector<std::string>
     refuse_unknown_options(*app.get_subcommand(chosen->name), app.remaining(true));
     throw InputError(concat(error.what(), "; see hone ", chosen->name, " --help"));
   }
-  return std::ranges::find(commands, app.get_subcommands()[0]->get_name(), &CommandEntry::name)
-      ->command->run();
+  const CommandEntry& entry =
+      *std::ranges::find(commands, app.get_subcommands()[0]->get_name(), &CommandEntry::name);
+  if (processes > 1 && !entry.command->shares_work()) {
+    throw InputError(entry.name + " takes one process; run it without mpirun");
+  }
+  return entry.command->run();
 }
 
 }  // namespace hone

@@ -42,6 +42,8 @@ class Command {
   virtual void declare(Flags& flags) = 0;
   // Returns the exit status.
   virtual int run() = 0;
+  // Whether several processes can run it together.
+  virtual bool shares_work() const { return false; }
 };
 
 struct CommandEntry {
@@ -51,6 +53,7 @@ struct CommandEntry {
 };
 
 // Runs the command that `arguments` name, or prints help. Throws InputError on bad arguments.
-int dispatch(const std::vector<CommandEntry>& commands, std::vector<std::string> arguments);
+int dispatch(const std::vector<CommandEntry>& commands, std::vector<std::string> arguments,
+             int processes);
 
 }  // namespace hone

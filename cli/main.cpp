@@ -2,8 +2,10 @@
 #include <hone/agents/agents.hpp>
 #include <hone/core/error.hpp>
 #include <iostream>
+#include <thread>
 
 #include "cli/commands.hpp"
+#include "core/launch/launch.hpp"
 #include "core/os.hpp"
 #include "core/text.hpp"
 
@@ -15,17 +17,17 @@ std::string& started_as() {
   return name;
 }
 
-std::vector<CommandEntry> all_commands() {
+std::vector<CommandEntry> all_commands(Team& team) {
   std::vector<CommandEntry> commands;
-  commands.push_back({"train", "Train an agent on an environment", train_command()});
-  commands.push_back({"resume", "Go on from a run's checkpoint", resume_command()});
+  commands.push_back({"train", "Train an agent on an environment", train_command(team)});
+  commands.push_back({"resume", "Go on from a run's checkpoint", resume_command(team)});
   commands.push_back({"eval", "Score a run's policy on new episodes", eval_command()});
   commands.push_back({"watch", "Show a policy, or random actions, in a window", watch_command()});
   commands.push_back(
       {"play", "Play a task by keyboard, or a board game against an opponent", play_command()});
   commands.push_back({"record", "Write a PNG, GIF or MP4 of a policy", record_command()});
   commands.push_back({"plot", "Chart the logs of runs", plot_command()});
-  commands.push_back({"bench", "Train a suite over seeds, and report on it", bench_command()});
+  commands.push_back({"bench", "Train a suite over seeds, and report on it", bench_command(team)});
   commands.push_back({"export", "Write a policy as ONNX or as a C header", export_command()});
   commands.push_back({"check", "Test an environment against the contract", check_command()});
   commands.push_back({"list", "List the agents and environments", list_command()});
@@ -33,7 +35,8 @@ std::vector<CommandEntry> all_commands() {
   return commands;
 }
 
-int run_program(const std::filesystem::path& program, std::vector<std::string> arguments) {
+int run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
+                Team& team) {
   // scripts/run passes its own name. Under the name hone-AGENT, this is `hone train AGENT`.
   const std::string launcher = os::environment("HONE_COMMAND");
   const std::string name = program.filename().string();
@@ -44,8 +47,11 @@ int run_program(const std::filesystem::path& program, std::vector<std::string> a
   }
   started_as() =
       !launcher.empty() ? launcher : (is_agent ? program.parent_path() / "hone" : program).string();
-  const int status = dispatch(all_commands(), std::move(arguments));
-  if (!std::cout.flush() && status == 0) {
+  if (!team.leads()) {
+    std::cout.setstate(std::ios::failbit);
+  }
+  const int status = dispatch(all_commands(team), std::move(arguments), team.size());
+  if (!std::cout.flush() && status == 0 && team.leads()) {
     throw std::runtime_error("cannot write to standard output");
   }
   return status;
@@ -60,12 +66,24 @@ const std::string& program_name() {
 }  // namespace hone
 
 int main(int count, char** words) {
-  const auto fail = [](std::string_view message, int status) {
-    std::cerr << "hone: " << message.substr(0, message.find('\n')) << '\n';
+  std::unique_ptr<hone::Launch> launch;
+  const auto fail = [&](std::string_view message, int status) {
+    const auto report = [&] {
+      std::cerr << hone::concat("hone: ", message.substr(0, message.find('\n')), '\n');
+    };
+    if (launch) {
+      launch->fail(status, report);
+    } else if (hone::os::launched().rank == 0) {
+      report();
+    } else {
+      // A launcher ends all processes once one has failed, and the first must have spoken by then.
+      std::this_thread::sleep_for(std::chrono::seconds(2));
+    }
     return status;
   };
   try {
-    return hone::run_program(words[0], {words + 1, words + count});
+    launch = hone::join_launch();
+    return hone::run_program(words[0], {words + 1, words + count}, launch->team());
   } catch (const hone::InputError& error) {
     return fail(error.what(), 2);
   } catch (const std::bad_alloc&) {

@@ -1,5 +1,6 @@
 #include "cli/options.hpp"
 
+#include <csignal>
 #include <hone/core/error.hpp>
 
 #include "core/experiment.hpp"
@@ -22,6 +23,19 @@ Compute ComputeFlags::resolve(Backend otherwise) const {
     settings.apply({{"backend", backend}});
   }
   return compute;
+}
+
+Compute ComputeFlags::resolve(Team& team, Backend otherwise) const {
+  Compute compute = resolve(otherwise);
+  compute.team = &team;
+  if (!threads) {
+    compute.threads = std::max(os::core_count() / team.place().core_sharers, 1);
+  }
+  return compute;
+}
+
+int stopped_status() {
+  return 128 + (os::stop_signal() != 0 ? os::stop_signal() : SIGTERM);
 }
 
 void PolicyFlags::declare(Flags& flags) {

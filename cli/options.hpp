@@ -24,6 +24,8 @@ struct ComputeFlags {
   bool places_networks() const { return !backend.empty() || device != "cpu"; }
   // With `otherwise` as the backend where the flag is not given.
   Compute resolve(Backend otherwise = Backend::automatic) const;
+  // The same for one rank, which takes only its share of the cores.
+  Compute resolve(Team& team, Backend otherwise = Backend::automatic) const;
 };
 
 // Which of a run's policies.
@@ -39,6 +41,9 @@ struct PolicyFlags {
   };
   Choice choose(const RunFolder& folder) const;
 };
+
+// The exit status after a stop signal, which may have reached another rank alone.
+int stopped_status();
 
 std::vector<Assignment> parse_sets(const std::vector<std::string>& sets);
 

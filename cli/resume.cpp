@@ -7,6 +7,9 @@ namespace {
 
 class ResumeCommand final : public Command {
  public:
+  explicit ResumeCommand(Team& team) : team_(team) {}
+
+  bool shares_work() const override { return true; }
   void declare(Flags& flags) override {
     flags.text("RUN", "", run_, "A run folder");
     flags.text("--env", "ENV", training_.env, "The plug-in or Python module that it trains on");
@@ -15,20 +18,25 @@ class ResumeCommand final : public Command {
 
   int run() override {
     const RunFolder folder = RunFolder::existing(run_);
-    os::File lock = os::File::lock_folder(folder.path());
-    const auto hand_over = [&] { return HeldFolder{folder, std::move(lock)}; };
-    return train(*experiment_of(folder, training_.env), training_, {has_begun(folder), hand_over});
+    std::optional<os::File> lock;
+    if (team_.leads()) {
+      lock.emplace(os::File::lock_folder(folder.path()));
+    }
+    const bool begun = team_.any(team_.leads() && has_begun(folder));
+    const auto hand_over = [&] { return HeldFolder{folder, std::move(*lock)}; };
+    return train(*experiment_of(folder, training_.env), training_, team_, {begun, hand_over});
   }
 
  private:
+  Team& team_;
   std::string run_;
   TrainingFlags training_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> resume_command() {
-  return std::make_unique<ResumeCommand>();
+std::unique_ptr<Command> resume_command(Team& team) {
+  return std::make_unique<ResumeCommand>(team);
 }
 
 }  // namespace hone

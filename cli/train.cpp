@@ -11,6 +11,9 @@ namespace {
 
 class TrainCommand final : public Command {
  public:
+  explicit TrainCommand(Team& team) : team_(team) {}
+
+  bool shares_work() const override { return true; }
   void declare(Flags& flags) override {
     flags.text("AGENT", "", agent_, "As in `hone list`");
     flags.text("ENV", "", env_, env_help);
@@ -45,7 +48,8 @@ class TrainCommand final : public Command {
     } else if (source_.best || source_.at) {
       throw InputError("--best and --at need --init-from");
     }
-    return train(experiment, training_, {.hold_folder = [&] { return hold_folder(experiment); }});
+    return train(experiment, training_, team_,
+                 {.hold_folder = [&] { return hold_folder(experiment); }});
   }
 
  private:
@@ -55,7 +59,7 @@ class TrainCommand final : public Command {
     const EnvEntry* built_in = lookup_env(config.env);
     const bool other_env = !config.env.empty() && config.env != env_ &&
                            (built_in != nullptr ? built_in->id : config.env) != experiment.env_id;
-    if (other_agent || other_env) {
+    if ((other_agent || other_env) && team_.leads()) {
       warn(concat(config_, " was written for ", quote(other_agent ? config.agent : config.env),
                   ", and its settings are used all the same"));
     }
@@ -78,6 +82,7 @@ class TrainCommand final : public Command {
     return {folder, folder.claim()};
   }
 
+  Team& team_;
   std::string agent_;
   std::string env_;
   std::optional<std::int64_t> seed_;
@@ -92,8 +97,8 @@ class TrainCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> train_command() {
-  return std::make_unique<TrainCommand>();
+std::unique_ptr<Command> train_command(Team& team) {
+  return std::make_unique<TrainCommand>(team);
 }
 
 }  // namespace hone

@@ -14,21 +14,22 @@ namespace hone {
 namespace {
 
 int report_run(const Trainer::Result& result, const Experiment& experiment, const RunFolder& folder,
-               const TrainingFlags& flags) {
+               const TrainingFlags& flags, int ranks) {
   std::ostream& out = flags.json ? std::cerr : std::cout;
   out << (result.finished ? "Trained for " : "Saved after ") << with_commas(result.status.steps)
       << " steps in " << duration_text(result.status.train_seconds) << ".\n"
       << (result.score
               ? "Score: " + score_text(*result.score, usual_opponent(*experiment.env)) + '\n'
               : "")
-      << "Next: " << shell_word(program_name()) << (result.finished ? " watch " : " resume ")
+      << "Next: " << (result.finished || ranks == 1 ? "" : concat("mpirun -n ", ranks, " "))
+      << shell_word(program_name()) << (result.finished ? " watch " : " resume ")
       << shell_word(folder.path().string())
       << (flags.env.empty() ? "" : " --env " + shell_word(flags.env)) << '\n';
   if (flags.json) {
     std::cout << json_text(result.json) << '\n';
   }
   std::cout.flush();
-  return result.score ? 0 : 128 + os::stop_signal();
+  return result.score ? 0 : stopped_status();
 }
 
 }  // namespace
@@ -42,25 +43,33 @@ void TrainingFlags::declare(Flags& flags) {
   flags.toggle("--json", json, "Print the result as one JSON object");
 }
 
-int train(Experiment& experiment, const TrainingFlags& flags, const TrainingStart& start) {
+int train(Experiment& experiment, const TrainingFlags& flags, Team& team,
+          const TrainingStart& start) {
   if (flags.pace && !flags.watch) {
     throw InputError("--pace needs --watch");
   }
   experiment.run.steps = flags.steps.value_or(experiment.run.steps);
-  Compute compute = flags.compute.resolve(experiment.backend);
+  Compute compute = flags.compute.resolve(team, experiment.backend);
   compute.torch_threads = flags.compute.threads ? compute.torch_threads : experiment.torch_threads;
   Trainer trainer(experiment, compute, start.resume);
   std::optional<LiveView> live_view;
-  if (flags.watch) {
+  if (flags.watch && team.leads()) {
     live_view.emplace(experiment, trainer.policy(), flags.pace);
   }
   os::catch_stop_signals();
+  team.meet();
+  if (!team.leads()) {
+    trainer.follow(RunFolder(team.gather_text("")[0]));
+    return 0;
+  }
   const HeldFolder held = start.hold_folder();
+  team.gather_text(held.folder.path().string());
 
   const auto train_with_progress = [&] {
     ProgressBar bar(concat(start.resume ? "Resuming " : "Training ", experiment.pairing(), " for ",
                            with_commas(experiment.run.steps), " steps (seed ", experiment.run.seed,
-                           ", ", backend_name(experiment.backend), ") in ",
+                           ", ", backend_name(experiment.backend),
+                           team.size() > 1 ? concat(", ", team.size(), " ranks") : "", ") in ",
                            held.folder.path().string()));
     RunPlan plan{.stop_at = flags.stop_at.value_or(unbounded), .observers = {&bar}};
     if (live_view) {
@@ -69,7 +78,7 @@ int train(Experiment& experiment, const TrainingFlags& flags, const TrainingStar
     return trainer.run(held.folder, plan);
   };
   const auto work = [&] {
-    return report_run(train_with_progress(), experiment, held.folder, flags);
+    return report_run(train_with_progress(), experiment, held.folder, flags, team.size());
   };
   return live_view ? live_view->show_during(work) : work();
 }

@@ -30,11 +30,13 @@ struct HeldFolder {
 
 struct TrainingStart {
   bool resume = false;
-  // Called only once all input has been checked, so that bad input leaves nothing behind.
+  // Called on rank 0, and only once all input has been checked, so that bad input leaves nothing
+  // behind.
   std::function<HeldFolder()> hold_folder;
 };
 
 // Trains, scores the result and reports it. Returns the exit status.
-int train(Experiment& experiment, const TrainingFlags& flags, const TrainingStart& start);
+int train(Experiment& experiment, const TrainingFlags& flags, Team& team,
+          const TrainingStart& start);
 
 }  // namespace hone

@@ -3,7 +3,6 @@
 
 include(CMakePackageConfigHelpers)
 
-find_package(LibTorch REQUIRED)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/hone")
 cmake_path(GET LibTorch_CPU_LIBRARY PARENT_PATH libtorch_libraries)
 cmake_path(GET libtorch_libraries PARENT_PATH libtorch_folder)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -71,6 +72,18 @@ int core_count() {
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? std::max(CPU_COUNT(&cores), 1) : 1;
 }
 
+int first_core() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) {
+    for (int core = 0; core < CPU_SETSIZE; ++core) {
+      if (CPU_ISSET(core, &cores)) {
+        return core;
+      }
+    }
+  }
+  return 0;
+}
+
 std::uint64_t memory_bytes() {
   auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   if (const std::uint64_t limit = cgroup_limit("/sys/fs/cgroup/memory.max"); limit > 0) {
@@ -93,6 +106,21 @@ int terminal_columns() {
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+Launched launched() {
+  // Slurm's come last, since under mpirun they describe its helper processes.
+  constexpr std::array variables{std::pair{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+                                 std::pair{"PMI_SIZE", "PMI_RANK"},
+                                 std::pair{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
+  for (const auto& [size, rank] : variables) {
+    const std::optional<std::int64_t> processes = parse_integer(environment(size));
+    if (processes && environment("HONE_ALONE") != "1") {
+      return {static_cast<int>(*processes),
+              static_cast<int>(parse_integer(environment(rank)).value_or(0))};
+    }
+  }
+  return {};
 }
 
 void catch_stop_signals() {

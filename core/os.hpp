@@ -15,6 +15,8 @@ namespace hone::os {
 
 // The cores that this process may run on.
 int core_count();
+// The number of the lowest of them.
+int first_core();
 // `requested`, or every core where that is 0.
 inline int thread_count(int requested) {
   return requested > 0 ? requested : core_count();
@@ -26,6 +28,13 @@ std::uint64_t memory_bytes();
 int terminal_columns();
 // The value of an environment variable, or "" where it is unset.
 std::string environment(const char* name);
+
+// What mpirun, srun or the like has told this process. HONE_ALONE=1 makes it one of one.
+struct Launched {
+  int processes = 1;
+  int rank = 0;
+};
+Launched launched();
 
 // From now on the first SIGINT, SIGTERM or SIGHUP is only noted, for `stop_signal`. Another one, a
 // second or more later, ends the process. A closed pipe or a file-size limit becomes a failed

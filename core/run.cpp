@@ -9,6 +9,7 @@
 #include "core/hash.hpp"
 #include "core/run_log.hpp"
 #include "core/stopwatch.hpp"
+#include "core/team_run.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -69,8 +70,12 @@ class RunLoop {
 
   RunResult run() {
     report_status();
+    Wishes wishes = next_wishes();
     try {
-      while (!finished() && !pausing()) {
+      for (; !wishes.stop; wishes = next_wishes()) {
+        if (wishes.save) {
+          save_checkpoint();
+        }
         play_round();
       }
       save_checkpoint();
@@ -81,7 +86,7 @@ class RunLoop {
                                 " holds the last good policy, from step ",
                                 with_commas(good_.step)));
     }
-    return {status_, agent_.policy()};
+    return {status_, agent_.policy(), wishes.interrupted};
   }
 
  private:
@@ -104,6 +109,7 @@ class RunLoop {
       throw InputError(concat("the run is at step ", with_commas(progress_.steps),
                               ", past a budget of ", with_commas(settings_.steps)));
     }
+    plan_.team->meet();
     status_.mean_return = recent_.mean_return();
     const Archive lengths = saved.part("log");
     return {folder_, plan_.env_id, &lengths};
@@ -129,6 +135,7 @@ class RunLoop {
 
   void archive(const Archive& archive) {
     archive.value("steps", progress_.steps);
+    archive_team(*plan_.team, archive, progress_.steps);
     archive.value("budget", saved_budget_);
     archive.value("updates", progress_.updates);
     archive.value("train_seconds", status_.train_seconds);
@@ -148,9 +155,13 @@ class RunLoop {
 
   bool finished() const { return progress_.steps >= progress_.budget; }
 
-  bool pausing() const {
-    return progress_.steps >= plan_.stop_at || plan_.interrupted() ||
-           std::ranges::any_of(plan_.observers, &RunObserver::has_seen_enough);
+  Wishes next_wishes() const {
+    const bool interrupted = plan_.interrupted();
+    const bool pausing = progress_.steps >= plan_.stop_at || interrupted ||
+                         std::ranges::any_of(plan_.observers, &RunObserver::has_seen_enough);
+    return agree(*plan_.team, {.stop = finished() || pausing,
+                               .save = since_checkpoint_.seconds() >= settings_.checkpoint_seconds,
+                               .interrupted = interrupted});
   }
 
   void play_round() {
@@ -171,9 +182,6 @@ class RunLoop {
     if (due(settings_.snapshot_every)) {
       save_snapshot();
     }
-    if (since_checkpoint_.seconds() >= settings_.checkpoint_seconds) {
-      save_checkpoint();
-    }
     report_status();
   }
 
@@ -181,6 +189,7 @@ class RunLoop {
     const Stopwatch watch;
     progress_.episodes.clear();
     agent_.advance(progress_);
+    share_episodes(*plan_.team, progress_.episodes);
     if (!progress_.episodes.empty()) {
       for (const Episode& episode : progress_.episodes) {
         recent_.add(episode);
@@ -275,7 +284,7 @@ class RunLoop {
     saved_budget_ = progress_.budget;
     archive(saving);
     log_.save(saving.part("log"));
-    checkpoint.write(folder_.checkpoint());
+    commit_checkpoint(*plan_.team, [&] { checkpoint.write(folder_.checkpoint()); });
     since_checkpoint_.restart();
   }
 

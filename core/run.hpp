@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/run_folder.hpp"
+#include "core/team.hpp"
 
 namespace hone {
 
@@ -65,11 +66,15 @@ struct RunPlan {
   // For evaluation; 0 uses every core.
   int threads = 0;
   std::vector<RunObserver*> observers;
+  // The agent's. Its other ranks call `follow`.
+  Team* team = &Team::alone();
 };
 
 struct RunResult {
   RunStatus status;
   std::unique_ptr<Policy> policy;
+  // On any rank.
+  bool interrupted = false;
 };
 
 // Trains until the budget is spent or the plan pauses it, and saves in each case. The caller holds

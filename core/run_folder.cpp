@@ -48,7 +48,7 @@ os::File RunFolder::claim() const {
   try {
     os::File lock = os::File::lock_folder(path_);
     for (const Path& file : {config(), metrics(), evaluations(), monitor(), events(), policy(),
-                             best(), checkpoint(), result(), snapshots()}) {
+                             best(), checkpoint(), ranks(), result(), snapshots()}) {
       if (fs::exists(file)) {
         throw InputError(concat(quote(path_.string()), " already holds a run (it has ",
                                 file.filename().string(), "); choose another --out"));
@@ -59,6 +59,10 @@ os::File RunFolder::claim() const {
   } catch (const std::system_error& error) {
     throw InputError(error.what());
   }
+}
+
+RunFolder::Path RunFolder::checkpoint_part(int rank, std::int64_t step) const {
+  return ranks() / std::to_string(rank) / concat(step, ".safetensors");
 }
 
 RunFolder::Path RunFolder::snapshot(std::int64_t step) const {

@@ -33,6 +33,8 @@ class RunFolder {
   Path policy() const { return path_ / "policy.safetensors"; }
   Path best() const { return path_ / "best.safetensors"; }
   Path checkpoint() const { return path_ / "checkpoint.safetensors"; }
+  Path ranks() const { return path_ / "ranks"; }
+  Path checkpoint_part(int rank, std::int64_t step) const;
   Path result() const { return path_ / "result.json"; }
   Path snapshots() const { return path_ / "snapshots"; }
   Path snapshot(std::int64_t step) const;

@@ -28,9 +28,13 @@ class Trainer {
 
   // Trains in `folder`, which the caller holds. Of `plan` it takes the observers and the ways to
   // stop. It can be called once.
-  Result run(const RunFolder& folder, RunPlan plan);
+  Result run(const RunFolder& folder, const RunPlan& plan);
+  // The same on any rank but 0.
+  void follow(const RunFolder& folder);
 
  private:
+  RunPlan completed(RunPlan plan) const;
+
   Experiment& experiment_;
   Compute compute_;
   bool resume_;

@@ -11,6 +11,9 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libbox2d-dev libcli11-de
 if [[ ${HONE_WINDOWS:-ON} != OFF ]]; then
   build_packages+=(libsfml-dev libx11-dev libgl1-mesa-dri)
 fi
+if [[ ${HONE_MPI:-} == ON ]]; then
+  build_packages+=(libopenmpi-dev openmpi-bin)
+fi
 
 say() { printf 'hone setup: %s\n' "$*" >&2; }
 
@@ -88,6 +91,15 @@ libtorch_from_wheel() {
   echo "$packages/torch" >"$1/libtorch-root"
 }
 
+# libtorch_with_cuda FOLDER
+libtorch_with_cuda() {
+  say "installing LibTorch $libtorch_version and CUDA's libraries, some 5 GB, into $1"
+  make_venv "$1"
+  "$1/bin/pip" install --quiet --no-compile "torch==$libtorch_version" >&2
+  "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib") + "/torch")' \
+    >"$1/libtorch-root"
+}
+
 # Sets $libtorch: to HONE_LIBTORCH, else to an earlier install, else to a new one from conda-forge,
 # else from the wheel. The file libtorch-root marks an install as complete.
 need_libtorch() { locked "$cache" find_libtorch; }
@@ -97,6 +109,12 @@ find_libtorch() {
     [[ -f $HONE_LIBTORCH/include/ATen/core/Tensor.h ]] ||
       die "HONE_LIBTORCH is $HONE_LIBTORCH, which has no include/ATen"
     libtorch=$(cd "$HONE_LIBTORCH" && pwd)
+    return
+  fi
+  if [[ ${HONE_CUDA:-OFF} == ON ]]; then
+    local cuda=$cache/libtorch-$libtorch_version-cuda
+    [[ -s $cuda/libtorch-root ]] || libtorch_with_cuda "$cuda"
+    libtorch=$(cat "$cuda/libtorch-root")
     return
   fi
   local conda=$cache/libtorch-$libtorch_version-conda wheel=$cache/libtorch-$libtorch_version-wheel
@@ -113,7 +131,12 @@ find_libtorch() {
 # configure PRESET FOLDER [OPTION...]: runs CMake unless FOLDER was last configured in this way.
 configure() {
   local preset=$1 folder=$2
-  local options=("-DLibTorch_ROOT=$libtorch" "-DHONE_WINDOWS=${HONE_WINDOWS:-ON}" "${@:3}")
+  local mpi=OFF
+  if command -v mpicxx >/dev/null; then
+    mpi=ON
+  fi
+  local options=("-DLibTorch_ROOT=$libtorch" "-DHONE_WINDOWS=${HONE_WINDOWS:-ON}"
+    "-DHONE_MPI=${HONE_MPI:-$mpi}" "-DHONE_CUDA=${HONE_CUDA:-OFF}" "${@:3}")
   if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "$root ${options[*]}" ]]; then
     rm -f "$folder/options"
     cmake -S "$root" --preset "$preset" --fresh --log-level=WARNING "${options[@]}" >&2

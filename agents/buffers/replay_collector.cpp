@@ -57,13 +57,16 @@ ReplayShape ReplaySettings::shape() const {
 ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactory& env,
                                  std::uint64_t seed, const Compute& compute)
     : settings_(settings),
+      team_(&team_of(compute)),
       action_space_(env.spec().action),
       encoder_(env.spec().observation, settings.encoder),
       buffer_(settings.shape(), env.spec(), encoder_),
-      envs_(env.make_batch(
-          {.size = settings.n_envs, .seed = seed, .threads = os::thread_count(compute.threads)})),
-      acting_rng_(derive_seed(seed, {Purpose::acting})),
-      sampling_rng_(derive_seed(seed, {Purpose::learning})),
+      envs_(env.make_batch({.size = settings.n_envs,
+                            .seed = seed,
+                            .rank = team_->rank(),
+                            .threads = os::thread_count(compute.threads)})),
+      acting_rng_(team_->own_seed(seed, {Purpose::acting})),
+      sampling_rng_(team_->own_seed(seed, {Purpose::learning})),
       obs_(host_matrix(settings.n_envs, encoder_.width())),
       actions_(static_cast<std::size_t>(settings.n_envs) * action_space_.size()) {
   encoder_.observe(envs_->current().obs);
@@ -97,13 +100,14 @@ const VecStep& ReplayCollector::execute(Progress& progress) {
     stretch_to(action_space_, executed_);
   }
   const VecStep& result = envs_->step(executed_);
-  progress.count(result);
+  progress.count(result, team_->size());
   encoder_.observe(result.obs);
   buffer_.add(actions_, result);
   return result;
 }
 
-std::int64_t ReplayCollector::updates_due(const Progress& progress) const {
+std::int64_t ReplayCollector::end_round(const Progress& progress) {
+  encoder_.moments().pool(*team_);
   if (progress.steps <= settings_.learning_starts) {
     return 0;
   }
@@ -111,9 +115,17 @@ std::int64_t ReplayCollector::updates_due(const Progress& progress) const {
                                        : std::int64_t{settings_.train_freq} * settings_.n_envs;
 }
 
-const Batch& ReplayCollector::sample(double spent) {
-  return buffer_.sample(settings_.batch_size, encoder_, sampling_rng_,
-                        std::lerp(settings_.prioritized_replay_beta0, 1.0, spent));
+const Batch& ReplayCollector::sample(double spent, at::Device device) {
+  const Batch& batch = buffer_.sample(settings_.batch_size, encoder_, sampling_rng_,
+                                      std::lerp(settings_.prioritized_replay_beta0, 1.0, spent));
+  if (device.is_cpu()) {
+    return batch;
+  }
+  Batch& moved = on_device_ = batch;
+  upload({&moved.obs, &moved.actions, &moved.rewards, &moved.next_obs, &moved.discounts,
+          &moved.next_masks},
+         device);
+  return moved;
 }
 
 void ReplayCollector::archive(const Archive& archive) {

@@ -52,10 +52,10 @@ class ReplayCollector {
   // The stream for exploring.
   Rng& rng() { return acting_rng_; }
 
-  // The gradient steps that follow a round's `train_freq` steps.
-  std::int64_t updates_due(const Progress& progress) const;
-  // `spent` is the share of the budget that is spent.
-  const Batch& sample(double spent = 0);
+  // Follows a round's `train_freq` steps, and returns the number of gradient steps that are due.
+  std::int64_t end_round(const Progress& progress);
+  // `spent` is the share of the budget that is spent. The weights stay on the CPU.
+  const Batch& sample(double spent = 0, at::Device device = at::kCPU);
   // Takes the size of each row's error in the last batch.
   void prioritize(std::span<const float> errors) { buffer_.prioritize(errors); }
 
@@ -69,6 +69,7 @@ class ReplayCollector {
   const VecStep& execute(Progress& progress);
 
   ReplaySettings settings_;
+  Team* team_;
   Space action_space_;
   ObservationEncoder encoder_;
   ReplayBuffer buffer_;
@@ -76,6 +77,7 @@ class ReplayCollector {
   Rng acting_rng_;
   Rng sampling_rng_;
   Tensor obs_;
+  Batch on_device_;
   std::vector<float> actions_;
   std::vector<float> executed_;
 };

@@ -96,11 +96,12 @@ void Samples::gather(const Rollout& source, std::span<const int> sequences) {
 }
 
 Samples Samples::to(at::Device device) const {
-  Samples moved;
+  Samples moved = *this;
+  std::vector tensors{&moved.obs, &moved.masks, &moved.memories.actor, &moved.memories.critic};
   for (const auto field : loss_fields) {
-    moved.*field = to_device(this->*field, device);
+    tensors.push_back(&(moved.*field));
   }
-  moved.masks = to_device(masks, device);
+  upload(tensors, device);
   return moved;
 }
 

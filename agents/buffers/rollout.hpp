@@ -41,7 +41,7 @@ struct Samples {
   int size() const { return static_cast<int>(actions.size(0)); }
   // Becomes these of the source's sequences, step by step. Without memory a sequence is one row.
   void gather(const Rollout& source, std::span<const int> sequences);
-  // With what a loss reads on that device.
+  // A copy whose tensors are on that device.
   Samples to(at::Device device) const;
 
   Tensor obs;      // as the networks saw them

@@ -16,8 +16,9 @@ void RolloutSettings::declare(Settings& settings) {
 }
 
 RolloutCollector::RolloutCollector(const RolloutSettings& settings, const EnvFactory& env,
-                                   VecEnvOptions batch, const SampleShape& extras)
+                                   VecEnvOptions batch, const SampleShape& extras, Team& team)
     : settings_(settings),
+      team_(&team),
       action_space_(env.spec().action),
       encoder_(env.spec().observation, settings.encoder),
       shape_{
@@ -28,13 +29,14 @@ RolloutCollector::RolloutCollector(const RolloutSettings& settings, const EnvFac
                    ? std::optional(RolloutFrames(encoder_, settings.n_steps, settings.n_envs))
                    : std::nullopt),
       scaler_(settings.scaler, settings.n_envs, settings.gamma),
-      rng_(derive_seed(batch.seed, {.purpose = Purpose::acting,
-                                    .index = static_cast<std::uint64_t>(batch.first_index)})),
+      rng_(team.own_seed(batch.seed, {.purpose = Purpose::acting,
+                                      .index = static_cast<std::uint64_t>(batch.first_index)})),
       memories_(settings.n_envs, shape_.state),
       final_obs_(host_matrix(1, shape_.obs)),
       chunk_(host_matrix(0, shape_.obs)),
       actions_(static_cast<std::size_t>(settings.n_envs) * shape_.actions) {
   batch.size = settings.n_envs;
+  batch.rank = team.rank();
   envs_ = env.make_batch(batch);
   encoder_.observe(envs_->current().obs);
 }
@@ -52,8 +54,12 @@ Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
     }
     act(model, step);
     const VecStep& result = envs_->step(actions_);
-    progress.count(result);
+    progress.count(result, team_->size());
     record(model, step, result);
+  }
+  encoder_.moments().pool(*team_);
+  if (settings_.scaler.norm_reward) {
+    scaler_.moments().pool(*team_);
   }
   if (shape_.state == 0) {
     // The critic has not changed meanwhile, so it can see many steps at once, which is faster.

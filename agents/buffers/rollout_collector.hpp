@@ -22,10 +22,10 @@ struct RolloutSettings {
 // Plays a model in a batch of environments, and returns what happened with its advantages.
 class RolloutCollector {
  public:
-  // `batch.size` is taken from the settings, and the sizes of what the environment gives from it.
-  // `extras` has the rest of the samples' shape.
+  // `batch.size` and `batch.rank` are filled in here. `extras` has the part of the samples' shape
+  // that the environment does not give.
   RolloutCollector(const RolloutSettings& settings, const EnvFactory& env, VecEnvOptions batch,
-                   const SampleShape& extras = {});
+                   const SampleShape& extras = {}, Team& team = Team::alone());
 
   Rollout& collect(ActorCritic& model, Progress& progress);
 
@@ -48,6 +48,7 @@ class RolloutCollector {
   void record(ActorCritic& model, int step, const VecStep& result);
 
   RolloutSettings settings_;
+  Team* team_;
   Space action_space_;
   ObservationEncoder encoder_;
   SampleShape shape_;

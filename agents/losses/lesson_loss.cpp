@@ -37,8 +37,8 @@ void LessonLoss::by_autograd(const Heads& heads, const Lessons& lessons) {
   const Tensor policy = -(moved(lessons.policies) * log_p).sum(1).mean();
   const Tensor value =
       (at::softplus(2 * leaves[1]) - (1 + moved(lessons.values)) * leaves[1]).mean();
-  result_ = {policy.item<double>(), value.item<double>(),
-             differentiate({policy + vf_coef_ * value}, leaves)};
+  const std::array figures = numbers_of<2>({policy, value});
+  result_ = {figures[0], figures[1], differentiate({policy + vf_coef_ * value}, leaves)};
 }
 
 // The gradients are the probability less its target, and the tanh less its target.

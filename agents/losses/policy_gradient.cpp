@@ -1,7 +1,6 @@
 #include "agents/losses/policy_gradient.hpp"
 
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
 #include <cmath>
@@ -16,10 +15,14 @@ constexpr double advantage_epsilon = 1e-8;
 
 // A single sample has no spread to divide by.
 bool normalizes(const Objective& objective, const Samples& batch) {
-  return objective.normalize_advantage && batch.size() > 1;
+  return objective.normalize_advantage && (batch.size() > 1 || objective.whole_batch);
 }
 
 }  // namespace
+
+Objective::Spread advantage_spread(const Moments& moments, int rows) {
+  return {moments.mean, std::sqrt(moments.variance * rows / (rows - 1))};
+}
 
 void Objective::declare(Settings& settings) {
   settings.add("ent_coef", ent_coef, "Weight of the entropy bonus").at_least(0);
@@ -60,7 +63,9 @@ void PolicyGradient::by_autograd(const Predictions& predictions, const Samples& 
 
   Tensor advantages = batch.advantages;
   if (normalizes(objective, batch)) {
-    advantages = (advantages - advantages.mean()) / (advantages.std() + advantage_epsilon);
+    const std::optional<Objective::Spread>& whole = objective.whole_batch;
+    advantages = whole ? (advantages - whole->mean) / (whole->deviation + advantage_epsilon)
+                       : (advantages - advantages.mean()) / (advantages.std() + advantage_epsilon);
   }
   const Tensor log_ratio = log_probability - batch.log_probabilities;
   const Tensor ratio = log_ratio.exp();
@@ -83,11 +88,9 @@ void PolicyGradient::by_autograd(const Predictions& predictions, const Samples& 
                                         : differentiate({total}, {head, values});
   loss_.gradient = {found[0], log_std.defined() ? found[2] : Tensor(), found[1]};
 
-  // One transfer for all five numbers, since each would wait for a GPU.
   const c10::NoGradGuard no_gradients;
-  const Tensor figures = to_host(at::stack({policy, value, entropy, (ratio - 1 - log_ratio).mean(),
-                                            ((ratio - 1).abs() > clip).to(at::kFloat).mean()}));
-  const std::span<const float> figure = elements(figures);
+  const std::array figure = numbers_of<5>({policy, value, entropy, (ratio - 1 - log_ratio).mean(),
+                                           ((ratio - 1).abs() > clip).to(at::kFloat).mean()});
   loss_.policy = figure[0];
   loss_.value = figure[1];
   loss_.entropy = figure[2];
@@ -108,9 +111,11 @@ void PolicyGradient::policy_by_hand(const Predictions& predictions, const Sample
   float center = 0;
   float scale = 1;
   if (normalizes(objective, batch)) {
-    const auto [mean, variance] = moments_of(advantages);
+    const auto [mean, deviation] = objective.whole_batch
+                                       ? *objective.whole_batch
+                                       : advantage_spread(moments_of(advantages), rows);
     center = static_cast<float>(mean);
-    scale = static_cast<float>(1 / (std::sqrt(variance * rows / (rows - 1)) + advantage_epsilon));
+    scale = static_cast<float>(1 / (deviation + advantage_epsilon));
   }
   const auto clip = static_cast<float>(objective.clip_range.value_or(INFINITY));
   const float share = 1 / static_cast<float>(rows);

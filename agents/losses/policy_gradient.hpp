@@ -16,10 +16,19 @@ struct Objective {
   double ent_coef = 0;
   double vf_coef = 0.5;
   bool normalize_advantage = false;
+  // Not a setting: what advantages are standardised by, where a batch is one part of several.
+  struct Spread {
+    double mean = 0;
+    double deviation = 1;
+  };
+  std::optional<Spread> whole_batch;
 
   // Declares all but the two ranges, which only PPO has.
   void declare(Settings& settings);
 };
+
+// Of advantages with these moments, as PyTorch estimates it.
+Objective::Spread advantage_spread(const Moments& moments, int rows);
 
 // What the networks say of a minibatch, or a loss's gradient for that.
 struct Predictions {

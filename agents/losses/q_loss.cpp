@@ -3,7 +3,6 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/linspace.h>
 #include <ATen/ops/smooth_l1_loss.h>
-#include <ATen/ops/stack.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "agents/losses/distribution.hpp"
@@ -85,10 +84,9 @@ const TdLoss& QLoss::on_distributions(const QOutputs& outputs, const Batch& batc
     losses = (wanted * (wanted.clamp_min(1e-30).log_() - taken.log_softmax(1))).sum(1);
   }
   const Tensor loss = (weights.defined() ? losses * moved(weights).squeeze(1) : losses).mean();
-  const Tensor figures =
-      to_host(at::stack({loss.detach(), model_.expectations(taken.detach()).mean()}));
-  loss_ = {elements(figures)[0], elements(figures)[1], differentiate({loss}, {all})[0],
-           losses.detach()};
+  const auto [value, prediction] =
+      numbers_of<2>({loss, model_.expectations(taken.detach()).mean()});
+  loss_ = {value, prediction, differentiate({loss}, {all})[0], losses.detach()};
   return loss_;
 }
 

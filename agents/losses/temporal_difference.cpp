@@ -133,8 +133,8 @@ void TemporalDifference::loss_by_autograd(const Tensor& predictions, const Tenso
   const Tensor losses = kind == TdLossKind::huber ? at::smooth_l1_loss(taken, targets, reduction)
                                                   : at::mse_loss(taken, targets, reduction);
   const Tensor loss = weight * (row_weights.defined() ? (row_weights * losses).mean() : losses);
-  loss_ = {loss.item<double>(), taken.detach().mean().item<double>(),
-           differentiate({loss}, {all})[0], taken.detach() - targets};
+  const auto [value, prediction] = numbers_of<2>({loss, taken.detach().mean()});
+  loss_ = {value, prediction, differentiate({loss}, {all})[0], taken.detach() - targets};
 }
 
 }  // namespace hone

@@ -44,7 +44,7 @@ ActionValueModel::ActionValueModel(const ActionValueSettings& settings, ActionRu
       squashed(action_space.size(), engine),
       squashed_next(action_space.size(), engine),
       squashed_acting(action_space.size(), engine),
-      rng(derive_seed(seed, {.purpose = Purpose::learning, .index = 1})) {
+      rng(engine.team->own_seed(seed, {.purpose = Purpose::learning, .index = 1})) {
   settings.optimizer.validate({});
   require_room(actor.specs, settings.replay.batch_size);
   require_room(critics.networks().specs, settings.replay.batch_size);

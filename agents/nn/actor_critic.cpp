@@ -109,8 +109,10 @@ void ActorCritic::start_rollout() {
 void ActorCritic::sample(const Tensor& obs, const Tensor& memory, Mask masks, Rng& rng,
                          const Drawn& drawn) {
   const Heads& inferred = actor_->infer({obs, {}, memory});
-  const Tensor head = to_host(inferred[0]);
-  const Tensor spread = to_host(sde_noise_ ? inferred[1] : log_std_);
+  std::array fetched{inferred[0], sde_noise_ ? inferred[1] : log_std_,
+                     memory.defined() ? inferred.back() : Tensor()};
+  download(fetched);
+  const auto& [head, spread, next_memory] = fetched;
   const std::span<const float> heads = elements(head);
   const std::span<const float> log_std = spread.defined() ? elements(spread) : std::span<float>();
   if (sde_noise_) {
@@ -125,18 +127,28 @@ void ActorCritic::sample(const Tensor& obs, const Tensor& memory, Mask masks, Rn
                                            part_of(masks, row * width, width), rng, action);
   }
   if (memory.defined()) {
-    memory.copy_(inferred.back());
+    memory.copy_(next_memory);
   }
 }
 
 const Heads& ActorCritic::appraise(const Tensor& obs, const Tensor& memory) {
-  const Heads& heads = critic_->infer({obs, {}, memory});
-  appraised_.resize(heads.size());
-  std::ranges::transform(heads, appraised_.begin(), to_host);
+  appraised_ = critic_->infer({obs, {}, memory});
+  download(appraised_);
   return appraised_;
 }
 
-const PolicyGradientLoss& ActorCritic::loss(const Samples& batch, const Objective& objective) {
+const PolicyGradientLoss& ActorCritic::loss(const Samples& batch, Objective objective) {
+  const Engine& engine = parameters_.engine();
+  if (Team& team = *engine.team; objective.normalize_advantage && team.size() > 1) {
+    objective.whole_batch = advantage_spread(team.pool(moments_of(elements(batch.advantages))),
+                                             team.size() * batch.size());
+  }
+  return engine.device.is_cpu() ? loss_on_device(batch, objective)
+                                : loss_on_device(batch.to(engine.device), objective);
+}
+
+const PolicyGradientLoss& ActorCritic::loss_on_device(const Samples& batch,
+                                                      const Objective& objective) {
   const Heads& decided = actor_->forward({batch.obs, {}, batch.memories.actor, batch.starts});
   const Heads& valued = critic_->forward({batch.obs, {}, batch.memories.critic, batch.starts});
   const PolicyGradientLoss& loss =

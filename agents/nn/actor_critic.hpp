@@ -45,7 +45,7 @@ class ActorCritic {
   const Heads& appraise(const Tensor& obs, const Tensor& memory);
 
   // Throws NumericError if the loss is not finite.
-  const PolicyGradientLoss& loss(const Samples& batch, const Objective& objective);
+  const PolicyGradientLoss& loss(const Samples& batch, Objective objective);
   // Adds the gradient of the loss that was just computed to the parameters' gradient.
   void backward(const PolicyGradientLoss& loss);
 
@@ -61,6 +61,8 @@ class ActorCritic {
                                  double reward_unit) const;
 
  private:
+  const PolicyGradientLoss& loss_on_device(const Samples& batch, const Objective& objective);
+
   ActorCriticSettings settings_;
   std::unique_ptr<Distribution> distribution_;
   PolicySpec spec_;

@@ -39,6 +39,13 @@ bool fill_special(const Tensor& values, const ArraySpec& array, Rng& rng) {
   return array.role != weight && array.role != bias;
 }
 
+// The seed is the same on all ranks, but their arithmetic need not be.
+void take_from_leader(Parameters& parameters) {
+  if (Team& team = *parameters.engine().team; team.size() > 1) {
+    on_host(parameters.modify(), [&](std::span<float> values) { team.broadcast(values); });
+  }
+}
+
 }  // namespace
 
 void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
@@ -55,6 +62,7 @@ void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rn
     const auto uniform = [&] { return rng.uniform(-bound, bound); };
     values.copy_(random_matrix(1, values.numel(), uniform).view(array.shape));
   }
+  take_from_leader(parameters);
 }
 
 void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
@@ -75,6 +83,7 @@ void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng&
     values.copy_((array.in_head ? head_gain : gain) *
                  orthogonal_matrix(rows, values.numel() / rows, rng).reshape(array.shape));
   }
+  take_from_leader(parameters);
 }
 
 void initialize_noise(Parameters& parameters, const NetworkSpec& spec, std::optional<double> size) {

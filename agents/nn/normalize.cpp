@@ -36,6 +36,10 @@ void RunningMoments::merge(std::size_t column, double mean, double squares, doub
   mean_[column] += shift * added / total;
   variance_[column] =
       (variance_[column] * count_ + squares + shift * shift * count_ * added / total) / total;
+  update_scale(column);
+}
+
+void RunningMoments::update_scale(std::size_t column) {
   scale_[column] = 1 / std::sqrt(variance_[column] + 1e-8);
 }
 
@@ -56,6 +60,15 @@ void RunningMoments::absorb(const RunningMoments& other) {
 void RunningMoments::take(const RunningMoments& pooled, double share) {
   *this = pooled;
   count_ *= share;
+}
+
+void RunningMoments::pool(Team& team) {
+  if (team.size() > 1) {
+    team.pool(mean_, variance_);
+    for (std::size_t column = 0; column < mean_.size(); ++column) {
+      update_scale(column);
+    }
+  }
 }
 
 void RunningMoments::archive(const Archive& archive) {

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "core/team.hpp"
+
 namespace hone {
 
 // The mean and variance of each column of all rows so far (Chan, Golub and LeVeque 1979). It starts
@@ -24,6 +26,8 @@ class RunningMoments {
   // and then each takes an equal `share` of it, the first one last.
   void absorb(const RunningMoments& other);
   void take(const RunningMoments& pooled, double share);
+  // The same across a team, whose ranks have all added as many rows.
+  void pool(Team& team);
 
   double mean(int column) const { return mean_[column]; }
   // One over the standard deviation.
@@ -33,6 +37,7 @@ class RunningMoments {
 
  private:
   void merge(std::size_t column, double mean, double squares, double added);
+  void update_scale(std::size_t column);
 
   std::vector<double> mean_;
   std::vector<double> variance_;

@@ -23,6 +23,9 @@ double Optimizer::set_progress(double fraction) {
 }
 
 double Optimizer::step(const Tensor& gradients) {
+  if (Team& team = *parameters_.engine().team; team.size() > 1) {
+    on_host(gradients, [&](std::span<float> values) { team.average(values); });
+  }
   const double norm = clip_values_and_measure(gradients);
   if (!std::isfinite(norm)) {
     throw NumericError("the gradient of " + subject_ + " is NaN or infinite");

@@ -13,8 +13,9 @@ class Optimizer {
   // Moves the learning rate along its schedule, and returns it.
   double set_progress(double fraction);
 
-  // Clips the gradient, takes a step and zeroes the gradient. Returns the gradient's norm before
-  // clipping by norm. If that is not finite it throws NumericError, and no parameter has changed.
+  // Averages the gradient over the team, clips it, takes a step and zeroes it. Returns its norm
+  // before clipping by norm. If that is not finite it throws NumericError, and no parameter has
+  // changed.
   double step() { return step(parameters_.gradients()); }
   // The same with the gradient of another copy of the parameters.
   double step(const Tensor& gradients);

@@ -48,8 +48,8 @@ void PolicyRunner::look(const Situation& situation) {
   if (prior_) {
     prior_->add_to({&heads}, inputs_);
   }
-  heads_.resize(heads.size());
-  std::ranges::transform(heads, heads_.begin(), to_host);
+  heads_ = heads;
+  download(heads_);
   next_memory_ = heads_.back();
   if (log_std_.defined()) {
     heads_.insert(heads_.begin() + 1, log_std_);

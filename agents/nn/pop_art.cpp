@@ -43,7 +43,7 @@ Tensor PopArt::normalize(const Tensor& targets) {
     return targets;
   }
   const Tensor host = to_host(targets);
-  const auto [mean, variance] = moments_of(elements(host));
+  const auto [mean, variance] = critics_.parameters.engine().team->pool(moments_of(elements(host)));
   if (!std::isfinite(variance)) {
     throw NumericError("a target for the critics is NaN or infinite");
   }

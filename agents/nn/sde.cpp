@@ -124,8 +124,9 @@ std::span<const float> SdeNoise::step(const Heads& inferred, const Parameters& p
     const Tensor sigmas = to_host(parameters.value(log_std_name_).exp());
     std::ranges::copy(elements(sigmas), sigmas_.begin());
   }
-  const Tensor host_log_stds = to_host(inferred[1]);
-  const Tensor host_features = to_host(inferred[2]);
+  std::array fetched{inferred[1], inferred[2]};
+  download(fetched);
+  const auto& [host_log_stds, host_features] = fetched;
   const std::span<const float> features = elements(host_features);
   const std::size_t width = host_log_stds.size(1);
   const std::size_t depth = host_features.size(1);

@@ -7,6 +7,8 @@
 #include <span>
 #include <utility>
 
+#include "core/team.hpp"
+
 namespace hone {
 
 using Tensor = at::Tensor;
@@ -15,6 +17,8 @@ using Tensor = at::Tensor;
 struct Engine {
   Backend backend = Backend::fused;
   at::Device device = at::kCPU;
+  // Over which gradients and statistics are averaged.
+  Team* team = &Team::alone();
 
   bool fused() const { return backend == Backend::fused; }
 };
@@ -55,12 +59,41 @@ inline void accumulate(const Tensor& sum, const Tensor& addend, const Engine& en
   }
 }
 
+// Replaces tensors on the CPU with copies on `device`. All travel in one block of pinned memory,
+// and the CPU does not wait for it. Those that are undefined or there already stay as they are.
+void upload(std::span<Tensor* const> tensors, at::Device device);
+inline void upload(std::initializer_list<Tensor*> tensors, at::Device device) {
+  upload(std::span(tensors.begin(), tensors.size()), device);
+}
+// The other way, for floats. The CPU waits for the device, once.
+void download(std::span<Tensor> tensors);
+
 // These skip LibTorch's dispatcher where there is nothing to do, which on the fused path is always.
-inline Tensor to_device(const Tensor& tensor, at::Device device) {
-  return !tensor.defined() || tensor.device() == device ? tensor : tensor.to(device);
+inline Tensor to_device(Tensor tensor, at::Device device) {
+  upload({&tensor}, device);
+  return tensor;
 }
 inline Tensor to_host(const Tensor& tensor) {
-  return to_device(tensor, at::kCPU);
+  return !tensor.defined() || tensor.is_cpu() ? tensor : tensor.to(at::kCPU);
+}
+
+// Lets `change` work on the elements of a contiguous float tensor on any device.
+template <class Change>
+void on_host(const Tensor& tensor, const Change& change) {
+  const Tensor host = to_host(tensor);
+  change(elements(host));
+  if (!tensor.is_cpu()) {
+    tensor.copy_(to_device(host, tensor.device()));
+  }
+}
+
+// Scalars as numbers, in one transfer.
+template <std::size_t Count>
+std::array<double, Count> numbers_of(std::array<Tensor, Count> scalars) {
+  download(scalars);
+  std::array<double, Count> numbers{};
+  std::ranges::transform(scalars, numbers.begin(), [](const Tensor& x) { return elements(x)[0]; });
+  return numbers;
 }
 
 }  // namespace hone

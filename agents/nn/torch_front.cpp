@@ -48,6 +48,10 @@ struct Pieces {
   Tensor places;
 };
 
+struct Silence final : c10::WarningHandler {
+  void process(const c10::Warning& /*warning*/) override {}
+};
+
 Recalled recall_one_step(const NetworkSpec& spec, const Tensor& x, const Tensor& state,
                          std::span<const Tensor> w) {
   if (spec.recurrence == Recurrence::gru) {
@@ -95,12 +99,15 @@ Recalled recall(const NetworkSpec& spec, const Tensor& features, const Tensor& s
   if (features.size(0) == sequences) {
     return recall_one_step(spec, features, state, weights);
   }
-  const Pieces pieces(features.size(0) / sequences, sequences, starts);
-  const Tensor x = features.index_select(0, to_device(pieces.rows, features.device()))
-                       .view({pieces.longest, pieces.count, -1});
+  Pieces pieces(features.size(0) / sequences, sequences, starts);
+  upload({&pieces.rows, &pieces.places}, features.device());
+  const Tensor x = features.index_select(0, pieces.rows).view({pieces.longest, pieces.count, -1});
   const Tensor first = at::constant_pad_nd(state, {0, 0, 0, pieces.count - sequences}).unsqueeze(0);
   const at::TensorList list(weights.data(), weights.size());
   const bool learning = c10::GradMode::is_enabled();
+  // cuDNN warns at every call that it must copy weights that lie in a larger tensor, as these do.
+  Silence silence;
+  const c10::WarningUtils::WarningHandlerGuard quietly(&silence);
   Tensor y;
   if (spec.recurrence == Recurrence::gru) {
     y = std::get<0>(at::gru(x, first, list, true, 1, 0, learning, false, false));
@@ -109,7 +116,7 @@ Recalled recall(const NetworkSpec& spec, const Tensor& features, const Tensor& s
     y = std::get<0>(at::lstm(x, {halves[0].contiguous(), halves[1].contiguous()}, list, true, 1, 0,
                              learning, false, false));
   }
-  return {y.flatten(0, 1).index_select(0, to_device(pieces.places, features.device()))};
+  return {y.flatten(0, 1).index_select(0, pieces.places)};
 }
 
 }  // namespace hone

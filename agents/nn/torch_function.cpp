@@ -28,15 +28,19 @@ TorchFunction::TorchFunction(const NetworkSpec& spec, const Parameters& paramete
 Heads TorchFunction::operator()(const Inputs& inputs, Tensor& next_state) const {
   at::internal::lazy_init_num_threads();  // the count is per thread, and this may be a worker
   ArrayCursor arrays(arrays_);
-  const auto on_device = [this](const Tensor& tensor) { return to_device(tensor, device_); };
-  Tensor x =
-      custom_ ? (*custom_)(on_device(inputs.obs)) : perceive(spec_, on_device(inputs.obs), arrays);
-  if (spec_.recurrence != Recurrence::none) {
-    const Recalled recalled = recall(spec_, x, on_device(inputs.state), inputs.starts, arrays);
+  Inputs given = inputs;
+  Tensor unused;
+  const bool remembers = spec_.recurrence != Recurrence::none;
+  upload({&given.obs, spec_.actions > 0 ? &given.actions : &unused,
+          remembers ? &given.state : &unused},
+         device_);
+  Tensor x = custom_ ? (*custom_)(given.obs) : perceive(spec_, given.obs, arrays);
+  if (remembers) {
+    const Recalled recalled = recall(spec_, x, given.state, given.starts, arrays);
     x = recalled.outputs;
     next_state = recalled.state;
   }
-  return compute_dense(spec_.actions > 0 ? at::cat({x, on_device(inputs.actions)}, 1) : x, arrays);
+  return compute_dense(spec_.actions > 0 ? at::cat({x, given.actions}, 1) : x, arrays);
 }
 
 Heads TorchFunction::compute_dense(const Tensor& x, ArrayCursor& arrays) const {

@@ -28,8 +28,10 @@ Evaluator::Verdicts NetworkEvaluator::evaluate(std::span<const float> observatio
   set_rows(obs_, std::ssize(values_));
   encoder_.encode(observations, elements(obs_));
   const Heads& heads = network_->infer({obs_});
-  logits_ = to_host(heads[0]);
-  const Tensor raw_values = to_host(heads[1]);
+  std::array fetched{heads[0], heads[1]};
+  download(fetched);
+  logits_ = fetched[0];
+  const Tensor& raw_values = fetched[1];
   if (!all_finite(elements(logits_)) || !all_finite(elements(raw_values))) {
     throw NumericError("the network's judgement of a position is NaN or infinite");
   }

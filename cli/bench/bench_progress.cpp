@@ -10,23 +10,26 @@ namespace hone {
 void BenchProgress::Watcher::on_status(const RunStatus& status) {
   steps_ = status.steps;
   first_steps_ = first_steps_.value_or(steps_);
-  if (steps_ > *first_steps_ && steps_ < job_.budget && since_report_.seconds() > 0.25) {
+  if (progress_ != nullptr && steps_ > *first_steps_ && steps_ < job_.budget &&
+      since_report_.seconds() > 0.25) {
     const auto budget = static_cast<double>(job_.budget);
-    progress_.note(job_, 1 - static_cast<double>(steps_) / budget,
-                   since_start_.seconds() * budget / static_cast<double>(steps_ - *first_steps_),
-                   "");
+    progress_->note(job_, 1 - static_cast<double>(steps_) / budget,
+                    since_start_.seconds() * budget / static_cast<double>(steps_ - *first_steps_),
+                    "");
     since_report_.restart();
   }
 }
 
-void BenchProgress::Watcher::finish() {
-  if (!job_.score && job_.error.empty()) {
-    return;
+std::optional<double> BenchProgress::Watcher::whole_seconds() const {
+  return job_.score && first_steps_ == 0 ? std::optional(since_start_.seconds()) : std::nullopt;
+}
+
+void BenchProgress::finish(const BenchJob& job, std::optional<double> whole_seconds) {
+  if (job.score || !job.error.empty()) {
+    note(job, 0, whole_seconds,
+         concat(job.row->env, ", ", job.row->label, ", seed ", job.seed, ": ",
+                job.score ? score_figure(*job.score) : "failed: " + job.error));
   }
-  const bool is_whole = job_.score && first_steps_ == 0;
-  progress_.note(job_, 0, is_whole ? std::optional(since_start_.seconds()) : std::nullopt,
-                 concat(job_.row->env, ", ", job_.row->label, ", seed ", job_.seed, ": ",
-                        job_.score ? score_figure(*job_.score) : "failed: " + job_.error));
 }
 
 BenchProgress::BenchProgress(const std::vector<BenchJob>& jobs, int threads)

@@ -14,13 +14,15 @@ class BenchProgress {
   // Follows one job, on the thread that runs it.
   class Watcher final : public RunObserver {
    public:
-    Watcher(BenchProgress& progress, const BenchJob& job) : progress_(progress), job_(job) {}
+    // `progress` may be null.
+    Watcher(BenchProgress* progress, const BenchJob& job) : progress_(progress), job_(job) {}
 
     void on_status(const RunStatus& status) override;
-    void finish();
+    // What the job took, if it has run from start to finish.
+    std::optional<double> whole_seconds() const;
 
    private:
-    BenchProgress& progress_;
+    BenchProgress* progress_;
     const BenchJob& job_;
     std::optional<std::int64_t> first_steps_;
     std::int64_t steps_ = 0;
@@ -32,6 +34,8 @@ class BenchProgress {
   BenchProgress(const BenchProgress&) = delete;
   BenchProgress& operator=(const BenchProgress&) = delete;
   ~BenchProgress();
+
+  void finish(const BenchJob& job, std::optional<double> whole_seconds);
 
  private:
   // `share_left` is of the job's budget. `whole_seconds` is what all of it takes, where that is

@@ -1,5 +1,6 @@
 // What holds for particular agents and settings.
 
+#include "tests/agents/devices.hpp"
 #include "tests/support/agents.hpp"
 
 namespace hone::test {
@@ -55,21 +56,21 @@ TEST(DoubleQ, DdqnIsDqnWithOneSettingAndTheSamePresets) {
             find_preset(find_agent("dqn"), "CartPole-v1"));
 }
 
-class OnEachBackend : public testing::TestWithParam<Backend> {
+class OnEachBackend : public testing::TestWithParam<Compute> {
  protected:
   std::unique_ptr<EnvFactory> cart_pole_ = find_env("CartPole").factory();
   std::unique_ptr<EnvFactory> pendulum_ = find_env("Pendulum").factory();
 };
 
 TEST_P(OnEachBackend, AMinibatchOfOneKeepsPposWeightsFinite) {
-  Learner learner("ppo", *cart_pole_, "n_steps=65 batch_size=64 n_epochs=2", {GetParam()});
+  Learner learner("ppo", *cart_pole_, "n_steps=65 batch_size=64 n_epochs=2", GetParam());
   EXPECT_EQ(learner.train(130).progress.updates, 8);
   EXPECT_TRUE(std::isfinite(learner.inspect({0, 0, 0, 0}).value.value_or(NAN)));
 }
 
 TEST_P(OnEachBackend, PpoLogsItsDiagnosticsAndFollowsItsSchedules) {
   Learner learner("ppo", *pendulum_,
-                  "n_steps=100 n_epochs=2 lr_schedule=linear clip_schedule=linear", {GetParam()});
+                  "n_steps=100 n_epochs=2 lr_schedule=linear clip_schedule=linear", GetParam());
   const auto metrics = take_metrics(learner.train(400, 100).progress);
   EXPECT_NEAR(metrics.at("train/learning_rate"), 0.75 * 3e-4, 1e-12);
   EXPECT_NEAR(metrics.at("train/clip_range"), 0.15, 1e-12);
@@ -80,8 +81,7 @@ TEST_P(OnEachBackend, PpoLogsItsDiagnosticsAndFollowsItsSchedules) {
 }
 
 TEST_P(OnEachBackend, PpoWithoutClippingRunsToTheEndOfItsBudget) {
-  Learner learner("ppo", *cart_pole_, "n_steps=64 clip_range=none learning_rate=0.05",
-                  {GetParam()});
+  Learner learner("ppo", *cart_pole_, "n_steps=64 clip_range=none learning_rate=0.05", GetParam());
   const auto metrics = take_metrics(learner.train(128).progress);
   EXPECT_EQ(metrics.at("train/clip_fraction"), 0);
   EXPECT_GT(metrics.at("train/max_kl"), 0.05);
@@ -89,7 +89,7 @@ TEST_P(OnEachBackend, PpoWithoutClippingRunsToTheEndOfItsBudget) {
 
 TEST_P(OnEachBackend, DdpgsPaperInitialisationStartsInTheMiddleOfAsymmetricBounds) {
   const Scripted env(Script{{Space::uniform_box(-1, 1, {1}), Space::box({2}, {6})}});
-  const Learner learner("ddpg", env, "head_init=1e-12 net_arch=[8]", {GetParam()});
+  const Learner learner("ddpg", env, "head_init=1e-12 net_arch=[8]", GetParam());
   float action = 0;
   learner.agent->policy()->act({std::vector{0.5F}}, {&action, 1}, nullptr);
   EXPECT_FLOAT_EQ(action, 4);
@@ -102,14 +102,14 @@ TEST_P(OnEachBackend, ScaledValuesAreReportedInTheEnvironmentsUnits) {
   const std::string common = "net_arch=[8] learning_rate=0.02 lr_schedule=linear ";
   for (const auto& [agent, settings] : {std::pair("ppo", "n_steps=100 norm_reward=true"),
                                         std::pair("ddpg", "batch_size=32 norm_return=true")}) {
-    Learner learner(agent, env, common + settings, {GetParam()});
+    Learner learner(agent, env, common + settings, GetParam());
     EXPECT_NEAR(learner.train(1000).inspect({0}).value.value_or(NAN), 1000, 100) << agent;
   }
 }
 
 TEST_P(OnEachBackend, CriticSettingsLeaveTheActorAlone) {
   const auto after_one_update = [&](const std::string& settings) {
-    Learner learner("td3", *pendulum_, "net_arch=[8] " + settings, {GetParam()});
+    Learner learner("td3", *pendulum_, "net_arch=[8] " + settings, GetParam());
     return learner.train(101).inspect({1, 0, 0});
   };
   const Insight plain = after_one_update("");
@@ -123,7 +123,7 @@ TEST_P(OnEachBackend, ADivergingNetworkIsReportedByName) {
   for (const std::string agent : {"ppo", "a2c", "dqn", "ddpg", "sac"}) {
     const EnvFactory& env = agent == "dqn" ? *cart_pole_ : *pendulum_;
     Learner learner(agent, env, "net_arch=[8] activation=relu optimizer=sgd learning_rate=1e30",
-                    {GetParam()});
+                    GetParam());
     EXPECT_THAT([&] { learner.train(10'000); },
                 testing::ThrowsMessage<NumericError>(
                     testing::ContainsRegex("(loss|gradient|action).* is NaN")))
@@ -131,7 +131,7 @@ TEST_P(OnEachBackend, ADivergingNetworkIsReportedByName) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, OnEachBackend, both_backends(), backend_suffix);
+INSTANTIATE_TEST_SUITE_P(, OnEachBackend, every_placement(), placement_suffix);
 
 TEST(Agents, WhatCannotCombineIsRefusedByName) {
   const std::vector<std::array<std::string, 4>> cases{

@@ -1,8 +1,8 @@
-// What holds for every agent, on both backends.
+// What holds for every agent, on each backend and device.
 
 #include <hone/core/evaluate.hpp>
 
-#include "tests/support/agents.hpp"
+#include "tests/agents/devices.hpp"
 
 namespace hone::test {
 namespace {
@@ -66,11 +66,11 @@ Script matching(const Space& action, float offset = 0) {
       {offset == 0 ? Space::discrete(3) : Space::box({offset}, {offset + 2}), action}, step, show};
 }
 
-class EveryAgent : public testing::TestWithParam<std::tuple<std::size_t, Backend>> {
+class EveryAgent : public testing::TestWithParam<std::tuple<std::size_t, Compute>> {
  protected:
   Learner learner(const EnvFactory& env, const std::string& more = "",
                   std::uint64_t seed = 1) const {
-    return {entrant_.agent, env, entrant_.settings + " " + more, {backend_, "cpu", 1}, seed};
+    return {entrant_.agent, env, entrant_.settings + " " + more, compute_, seed};
   }
 
   // With all that can be normalised, where the agent takes boxes.
@@ -78,7 +78,7 @@ class EveryAgent : public testing::TestWithParam<std::tuple<std::size_t, Backend
   std::string normalizing() const { return is_table() ? "" : "norm_obs=true " + entrant_.scaling; }
 
   Entrant entrant_ = entrants[std::get<0>(GetParam())];
-  Backend backend_ = std::get<1>(GetParam());
+  Compute compute_ = std::get<1>(GetParam());
   Scripted far_env_{matching(entrant_.action, is_table() ? 0 : 1000)};
 };
 
@@ -87,7 +87,7 @@ TEST_P(EveryAgent, LearnsATinyTask) {
   const Scripted env(matching(entrant_.action));
   Learner trained = learner(env, "gamma=0.3 " + entrant_.scaling);
   trained.train(entrant_.steps);
-  EXPECT_EQ(trained.agent->backend(), backend_);
+  EXPECT_EQ(trained.agent->backend(), compute_.backend);
   EXPECT_GT(evaluate(*trained.agent->policy(), env, {}).mean(), 3.2);
 }
 
@@ -185,7 +185,7 @@ TEST_P(EveryAgent, ANanFromTheEnvironmentStopsIt) {
 
 INSTANTIATE_TEST_SUITE_P(, EveryAgent,
                          testing::Combine(testing::Range<std::size_t>(0, entrants.size()),
-                                          both_backends()),
+                                          every_placement()),
                          [](const auto& test) {
                            const Entrant& entrant = entrants[std::get<0>(test.param)];
                            return identifier(entrant.agent + "_" + entrant.action.describe()) +

@@ -9,6 +9,7 @@
 #include "agents/sac.hpp"
 #include "core/rows.hpp"
 #include "core/statistics.hpp"
+#include "tests/agents/devices.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace hone::test {
@@ -17,7 +18,7 @@ namespace {
 const Space three_options = Space::discrete(3);
 const Space unit_square = Space::uniform_box(-1, 1, {2});
 
-class LikeSb3 : public testing::TestWithParam<Backend> {
+class LikeSb3 : public testing::TestWithParam<Compute> {
  protected:
   template <class T>
   T& start(const std::string& recording, std::string_view agent, const Space& action,
@@ -25,8 +26,7 @@ class LikeSb3 : public testing::TestWithParam<Backend> {
     file_ = fixture(recording);
     action_ = action;
     const Scripted env(Script{{Space::uniform_box(-10, 10, {5}), action}});
-    learner_ =
-        std::make_unique<Learner>(agent, env, "net_arch=[19,11] " + settings, Compute{GetParam()});
+    learner_ = std::make_unique<Learner>(agent, env, "net_arch=[19,11] " + settings, GetParam());
     progress_ = {.budget = 1'000'000};
     return dynamic_cast<T&>(*learner_->agent);
   }
@@ -229,7 +229,7 @@ TEST_P(LikeSb3, DqnMovesItsTargetEveryIntervalOfEnvironmentSteps) {
   const Scripted env(counting(5));
   Learner learner("dqn", env,
                   "n_envs=2 train_freq=1 learning_starts=0 target_update_interval=6 tau=0.5",
-                  {GetParam()});
+                  GetParam());
   const Trainable& q = dynamic_cast<Dqn&>(*learner.agent).q();
   for (int steps = 2; steps <= 20; steps += 2) {
     const Tensor wanted =
@@ -252,7 +252,7 @@ TEST_P(LikeSb3, Sac) {
       start<Sac>("sb3_sac", "sac", unit_square, "tau=0.1 learning_rate=1e-3"), false);
 }
 
-INSTANTIATE_TEST_SUITE_P(, LikeSb3, both_backends(), backend_suffix);
+INSTANTIATE_TEST_SUITE_P(, LikeSb3, every_placement(), placement_suffix);
 
 }  // namespace
 }  // namespace hone::test

@@ -12,6 +12,8 @@
 
 namespace hone {
 
+class Team;
+
 /// How far a run has come. The run loop owns it, and the agent adds its work to it.
 struct Progress {
   /// The steps that schedules run over.
@@ -24,9 +26,9 @@ struct Progress {
   /// Episodes that ended in this round.
   std::vector<Episode> episodes;
 
-  /// Counts one step of a batch of environments.
-  void count(const VecStep& step) {
-    steps += static_cast<std::int64_t>(step.rewards.size());
+  /// Counts one step of a batch of environments, which each of `ranks` processes has taken.
+  void count(const VecStep& step, int ranks = 1) {
+    steps += static_cast<std::int64_t>(step.rewards.size()) * ranks;
     episodes.insert(episodes.end(), step.episodes.begin(), step.episodes.end());
   }
   /// The share of the budget that is spent, from 0 to 1.
@@ -49,6 +51,8 @@ struct Compute {
   int threads = 0;
   /// For LibTorch, on the torch backend. Results do, and small networks are fastest on one.
   int torch_threads = 1;
+  /// The `hone` program's other processes under MPI. Leave it null, or pass it on as it is.
+  Team* team = nullptr;
 };
 
 /// A learner together with its environments. Budget, evaluation, logs and files belong to the run

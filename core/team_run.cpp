@@ -1,0 +1,107 @@
+#include "core/team_run.hpp"
+
+#include <cstring>
+#include <hone/core/error.hpp>
+
+#include "core/hash.hpp"
+#include "core/text.hpp"
+
+namespace hone {
+namespace {
+
+std::int64_t leaders_step(Team& team, std::int64_t own) {
+  return parse_integer(team.gather_text(std::to_string(own))[0]).value();
+}
+
+void archive_part(Agent& agent, Progress& progress, const Archive& archive) {
+  std::int64_t steps = progress.steps;
+  archive.value("steps", steps);
+  archive.require(steps == progress.steps, "steps");
+  archive.value("updates", progress.updates);
+  agent.archive(archive.part("agent"));
+}
+
+void save_part(Agent& agent, Progress& progress, const RunFolder& folder, Team& team) {
+  const std::filesystem::path path = folder.checkpoint_part(team.rank(), progress.steps);
+  std::filesystem::create_directories(path.parent_path());
+  TensorFile part;
+  archive_part(agent, progress, Archive::saving(part));
+  part.write(path);
+  commit_checkpoint(team, [] {});
+  for (const auto& entry : std::filesystem::directory_iterator(path.parent_path())) {
+    if (entry.path() != path) {
+      std::filesystem::remove(entry.path());
+    }
+  }
+}
+
+}  // namespace
+
+Wishes agree(Team& team, const Wishes& own) {
+  const std::array flags{own.stop ? 1.0 : 0.0, own.save ? 1.0 : 0.0, own.interrupted ? 1.0 : 0.0};
+  const std::span<const double> all = team.gather(flags);
+  Wishes agreed;
+  for (std::size_t first = 0; first < all.size(); first += flags.size()) {
+    agreed.stop |= all[first] != 0;
+    agreed.save |= all[first + 1] != 0;
+    agreed.interrupted |= all[first + 2] != 0;
+  }
+  return agreed;
+}
+
+void share_episodes(Team& team, std::vector<Episode>& episodes) {
+  if (team.size() == 1 || !team.any(!episodes.empty())) {
+    return;
+  }
+  const std::string all = join(team.gather_text(as_chars(std::span(episodes))), "");
+  episodes.resize(all.size() / sizeof(Episode));
+  std::memcpy(episodes.data(), all.data(), all.size());
+}
+
+void commit_checkpoint(Team& team, const std::function<void()>& write) {
+  team.meet();
+  write();
+  team.meet();
+}
+
+void archive_team(Team& team, const Archive& archive, std::int64_t steps) {
+  int ranks = team.size();
+  archive.value("ranks", ranks);
+  if (ranks != team.size()) {
+    throw InputError(concat("this run has ", ranks, ranks == 1 ? " rank" : " ranks", ", not ",
+                            team.size(), ": resume it ",
+                            ranks == 1 ? "without mpirun" : concat("under mpirun -n ", ranks),
+                            ", or start a new one from its weights with --init-from"));
+  }
+  if (archive.is_loading()) {
+    leaders_step(team, steps);
+  }
+}
+
+void follow(Agent& agent, const RunFolder& folder, const RunPlan& plan) {
+  Team& team = *plan.team;
+  Progress progress{.budget = plan.settings.steps};
+  if (plan.resume) {
+    progress.steps = leaders_step(team, 0);
+    const TensorFile part = TensorFile::read(folder.checkpoint_part(team.rank(), progress.steps));
+    archive_part(agent, progress, Archive::loading(part));
+    team.meet();  // rank 0 changes no file before all have loaded theirs
+  } else {
+    save_part(agent, progress, folder, team);
+  }
+  for (;;) {
+    const bool interrupted = plan.interrupted();
+    const Wishes wishes = agree(team, {.stop = interrupted, .interrupted = interrupted});
+    if (wishes.stop || wishes.save) {
+      save_part(agent, progress, folder, team);
+    }
+    if (wishes.stop) {
+      return;
+    }
+    progress.episodes.clear();
+    agent.advance(progress);
+    share_episodes(team, progress.episodes);
+  }
+}
+
+}  // namespace hone

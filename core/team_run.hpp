@@ -1,0 +1,31 @@
+#pragma once
+
+// A run on several ranks. Rank 0 runs the run loop and writes the logs. The others only advance
+// their agents, and save them when it does.
+
+#include "core/run.hpp"
+
+namespace hone {
+
+// What happens before the next round. It does if any rank asks for it.
+struct Wishes {
+  bool stop = false;
+  bool save = false;
+  // A stop signal is the reason.
+  bool interrupted = false;
+};
+Wishes agree(Team& team, const Wishes& own);
+
+// Gives each rank the episodes of all, in the order of the ranks.
+void share_episodes(Team& team, std::vector<Episode>& episodes);
+
+// A checkpoint is the parts of the other ranks, named by its step, and then rank 0's file, which
+// makes them count. This is rank 0's side, and `write` writes that file.
+void commit_checkpoint(Team& team, const std::function<void()>& write);
+// Saves or checks the size of the team, and tells it the step to go on from.
+void archive_team(Team& team, const Archive& archive, std::int64_t steps);
+
+// What `run` is on any rank but 0.
+void follow(Agent& agent, const RunFolder& folder, const RunPlan& plan);
+
+}  // namespace hone
