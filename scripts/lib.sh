@@ -154,7 +154,7 @@ build() {
 compile() {
   # The tests join the build once they have been asked for, so that `run` needs no GoogleTest.
   local tests=OFF
-  if [[ $1 != hone ]] || grep -qs -- -DHONE_TESTS=ON "$root/build/options"; then
+  if [[ $1 == all ]] || grep -qs -- -DHONE_TESTS=ON "$root/build/options"; then
     tests=ON
   fi
   configure default "$root/build" "-DHONE_TESTS=$tests" "-DHONE_WERROR=${HONE_WERROR:-OFF}"

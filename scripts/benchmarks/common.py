@@ -46,11 +46,12 @@ class Outcome:
 @dataclass(frozen=True)
 class Hone:
     binary: Path
+    launcher: tuple[str, ...] = ()
 
     def json(self, *arguments: str) -> tuple[Any, float]:
         """The command's JSON, and its peak memory in megabytes."""
         with tempfile.TemporaryFile("w+") as errors:
-            command = [str(self.binary), *arguments, "--json"]
+            command = [*self.launcher, str(self.binary), *arguments, "--json"]
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
                 assert process.stdout is not None
                 output = process.stdout.read()
