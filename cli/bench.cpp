@@ -4,6 +4,7 @@
 #include "cli/bench/figures.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "core/team_run.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -32,6 +33,11 @@ class BenchCommand final : public Command {
     Compute compute = compute_.resolve(team_);
     compute.team = &single;
     std::vector<BenchJob> jobs = plan_jobs(suite, first_seed_.value_or(1), folder, compute);
+    for (const BenchJob& job : jobs) {
+      if (job.runs_alone) {
+        require_instance_for_each(team_, job.row->experiment(job.seed)->env->spec());
+      }
+    }
     os::catch_stop_signals();
     team_.meet();
     const std::optional<os::File> lock = team_.leads() ? std::optional(hold(folder)) : std::nullopt;

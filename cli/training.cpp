@@ -24,7 +24,8 @@ int report_run(const Trainer::Result& result, const Experiment& experiment, cons
       << "Next: " << (result.finished || ranks == 1 ? "" : concat("mpirun -n ", ranks, " "))
       << shell_word(program_name()) << (result.finished ? " watch " : " resume ")
       << shell_word(folder.path().string())
-      << (flags.env.empty() ? "" : " --env " + shell_word(flags.env)) << '\n';
+      << (flags.env.empty() ? "" : " --env " + shell_word(flags.env))
+      << (result.finished || flags.compute.device == "cpu" ? "" : " --device " + flags.compute.device) << '\n';
   if (flags.json) {
     std::cout << json_text(result.json) << '\n';
   }
@@ -49,7 +50,9 @@ int train(Experiment& experiment, const TrainingFlags& flags, Team& team,
     throw InputError("--pace needs --watch");
   }
   experiment.run.steps = flags.steps.value_or(experiment.run.steps);
-  Compute compute = flags.compute.resolve(team, experiment.backend);
+  // A run that moves to a GPU leaves its backend behind.
+  const bool moves = start.resume && flags.compute.device != "cpu";
+  Compute compute = flags.compute.resolve(team, moves ? Backend::automatic : experiment.backend);
   compute.torch_threads = flags.compute.threads ? compute.torch_threads : experiment.torch_threads;
   Trainer trainer(experiment, compute, start.resume);
   std::optional<LiveView> live_view;
@@ -69,6 +72,7 @@ int train(Experiment& experiment, const TrainingFlags& flags, Team& team,
     ProgressBar bar(concat(start.resume ? "Resuming " : "Training ", experiment.pairing(), " for ",
                            with_commas(experiment.run.steps), " steps (seed ", experiment.run.seed,
                            ", ", backend_name(experiment.backend),
+ compute.device == "cpu" ? "" : " on " + compute.device,
                            team.size() > 1 ? concat(", ", team.size(), " ranks") : "", ") in ",
                            held.folder.path().string()));
     RunPlan plan{.stop_at = flags.stop_at.value_or(unbounded), .observers = {&bar}};

@@ -99,6 +99,7 @@ class RunLoop {
   RunLog open_log() {
     if (!plan_.resume) {
       os::replace_file(folder_.config(), plan_.config);  // first, as it makes the folder a run
+      plan_.team->meet();
       return {folder_, plan_.env_id, nullptr};
     }
     const TensorFile checkpoint = TensorFile::read(folder_.checkpoint());
@@ -278,13 +279,14 @@ class RunLoop {
   }
 
   void save_checkpoint() {
-    save_policy(*agent_.policy(), folder_.policy());
+    const std::unique_ptr<Policy> policy = agent_.policy();
+    save_policy(*policy, folder_.policy());
     TensorFile checkpoint;
     const Archive saving = Archive::saving(checkpoint);
     saved_budget_ = progress_.budget;
     archive(saving);
     log_.save(saving.part("log"));
-    commit_checkpoint(*plan_.team, [&] { checkpoint.write(folder_.checkpoint()); });
+    commit_checkpoint(*plan_.team, *policy, [&] { checkpoint.write(folder_.checkpoint()); });
     since_checkpoint_.restart();
   }
 

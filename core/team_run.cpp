@@ -27,7 +27,7 @@ void save_part(Agent& agent, Progress& progress, const RunFolder& folder, Team& 
   TensorFile part;
   archive_part(agent, progress, Archive::saving(part));
   part.write(path);
-  commit_checkpoint(team, [] {});
+  commit_checkpoint(team, *agent.policy(), [] {});
   for (const auto& entry : std::filesystem::directory_iterator(path.parent_path())) {
     if (entry.path() != path) {
       std::filesystem::remove(entry.path());
@@ -49,6 +49,12 @@ Wishes agree(Team& team, const Wishes& own) {
   return agreed;
 }
 
+void require_instance_for_each(const Team& team, const EnvSpec& env) {
+  if (env.single_instance && team.size() > 1) {
+    throw InputError("this environment allows one instance only: run it without mpirun");
+  }
+}
+
 void share_episodes(Team& team, std::vector<Episode>& episodes) {
   if (team.size() == 1 || !team.any(!episodes.empty())) {
     return;
@@ -58,8 +64,17 @@ void share_episodes(Team& team, std::vector<Episode>& episodes) {
   std::memcpy(episodes.data(), all.data(), all.size());
 }
 
-void commit_checkpoint(Team& team, const std::function<void()>& write) {
-  team.meet();
+void commit_checkpoint(Team& team, const Policy& policy, const std::function<void()>& write) {
+  if (team.size() > 1) {
+    TensorFile saved;
+    policy.save(saved);
+    const std::vector<std::string> hashes = team.gather_text(std::to_string(saved.hash()));
+    if (std::ranges::count(hashes, hashes[0]) != team.size()) {
+      throw std::runtime_error(
+          "the ranks' weights differ: they need the same build and kind of processor, and a "
+          "policy for --init-from that is not being replaced");
+    }
+  }
   write();
   team.meet();
 }
@@ -87,6 +102,7 @@ void follow(Agent& agent, const RunFolder& folder, const RunPlan& plan) {
     archive_part(agent, progress, Archive::loading(part));
     team.meet();  // rank 0 changes no file before all have loaded theirs
   } else {
+    team.meet();  // config.json comes first
     save_part(agent, progress, folder, team);
   }
   for (;;) {
@@ -99,7 +115,12 @@ void follow(Agent& agent, const RunFolder& folder, const RunPlan& plan) {
       return;
     }
     progress.episodes.clear();
-    agent.advance(progress);
+    try {
+      agent.advance(progress);
+    } catch (const NumericError& error) {
+      throw NumericError(concat("training stopped on rank ", team.rank(), " at step ",
+                                with_commas(progress.steps), ": ", error.what()));
+    }
     share_episodes(team, progress.episodes);
   }
 }

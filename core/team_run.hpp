@@ -16,12 +16,15 @@ struct Wishes {
 };
 Wishes agree(Team& team, const Wishes& own);
 
+// Throws InputError if the environment cannot exist once for each rank.
+void require_instance_for_each(const Team& team, const EnvSpec& env);
+
 // Gives each rank the episodes of all, in the order of the ranks.
 void share_episodes(Team& team, std::vector<Episode>& episodes);
 
 // A checkpoint is the parts of the other ranks, named by its step, and then rank 0's file, which
-// makes them count. This is rank 0's side, and `write` writes that file.
-void commit_checkpoint(Team& team, const std::function<void()>& write);
+// makes them count, and which `write` writes. Throws if the ranks' policies have come apart.
+void commit_checkpoint(Team& team, const Policy& policy, const std::function<void()>& write);
 // Saves or checks the size of the team, and tells it the step to go on from.
 void archive_team(Team& team, const Archive& archive, std::int64_t steps);
 

@@ -213,6 +213,15 @@ TensorFile TensorFile::nested(const std::string& prefix) const {
   return inner;
 }
 
+std::uint64_t TensorFile::hash() const {
+  std::vector<std::string_view> parts;
+  parts.reserve(arrays_.size());
+  for (const auto& [name, array] : arrays_) {
+    parts.push_back(as_chars(array.bytes));
+  }
+  return hash_bytes(parts);
+}
+
 void TensorFile::refuse(const std::string& problem) const {
   throw FileError(concat("cannot use ", source_, ": ", problem));
 }

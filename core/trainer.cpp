@@ -31,6 +31,7 @@ Trainer::Trainer(Experiment& experiment, const Compute& compute, bool resume)
     : experiment_(experiment), compute_(compute), resume_(resume) {
   require_one_experiment(experiment, team_of(compute));
   try {
+    require_instance_for_each(team_of(compute), experiment.env->spec());
     // Before the agent, since loading a network sets LibTorch's thread count.
     if (const GameFactory* game = as_game(*experiment.env)) {
       game->load_opponents();

@@ -1,5 +1,6 @@
 #include "agents/nn/tensor.hpp"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <ATen/ops/zeros.h>
@@ -39,6 +40,8 @@ at::Device find_device(const std::string& name, int local_rank) {
   if (index >= count) {
     refuse(concat("the number of GPUs is ", count));
   }
+  // With 10 bits of mantissa, a recurrent policy would learn on other numbers than it acted on.
+  at::globalContext().setAllowTF32CuDNN(false);
   return {at::kCUDA, static_cast<at::DeviceIndex>(name == "cuda" ? local_rank % count : index)};
 }
 

@@ -67,7 +67,7 @@ void run_job(BenchJob& job, const Compute& compute, RunObserver& observer) {
 }
 
 // Rank 0's list of what is left. An empty question asks for the number of the next job, which is
-// empty if there is none. Any other tells how a job went.
+// empty if there is none. Any other tells how a job went, and whether its rank has been told to stop.
 class JobBoard {
  public:
   JobBoard(std::vector<BenchJob>& jobs, BenchProgress& progress)
@@ -76,7 +76,7 @@ class JobBoard {
   static std::string news_of(const BenchJob& job, std::size_t number,
                              std::optional<double> seconds) {
     return json_text(Json::array({number, job.score ? Json(*job.score) : Json(), job.train_seconds,
-                                  job.error, seconds ? Json(*seconds) : Json()}));
+                                  job.error, seconds ? Json(*seconds) : Json(), os::stop_signal() != 0}));
   }
 
   std::string answer(const std::string& question) {
@@ -87,7 +87,7 @@ class JobBoard {
     while (next_ < jobs_.size() && jobs_[next_].score) {
       ++next_;
     }
-    return next_ < jobs_.size() && os::stop_signal() == 0 ? std::to_string(next_++) : "";
+    return next_ < jobs_.size() && !stopped_ && os::stop_signal() == 0 ? std::to_string(next_++) : "";
   }
 
  private:
@@ -100,11 +100,13 @@ class JobBoard {
     job.train_seconds = news[2].get<double>();
     job.error = news[3].get<std::string>();
     progress_.finish(job, number(news[4]));
+    stopped_ |= news[5].get<bool>();
   }
 
   std::vector<BenchJob>& jobs_;
   BenchProgress& progress_;
   std::size_t next_ = 0;
+  bool stopped_ = false;
 };
 
 // `progress` is null on all ranks but 0.

@@ -107,6 +107,9 @@ class MpiTeam final : public Team {
     if (!leads()) {
       Team::consult(ask_leader, work);
       send(0, farewell_tag, "");
+      while (!receive(farewell_tag)) {  // leaves the core to those that still work
+        nap();
+      }
       return;
     }
     Team::consult(answer, [&](const Dialogue& ask) {
@@ -114,6 +117,9 @@ class MpiTeam final : public Team {
       work(ask);
       server.join();
     });
+    for (int other = 1; other < size(); ++other) {
+      send(other, farewell_tag, "");
+    }
   }
 
  private:

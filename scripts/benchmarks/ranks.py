@@ -4,7 +4,7 @@ import math
 import subprocess
 from dataclasses import replace
 from functools import partial
-from statistics import NormalDist
+from statistics import NormalDist, median
 
 from benchmarks.common import Contender, Hone, Job, Options, Table, take_turns
 
@@ -56,16 +56,18 @@ def run(options: Options) -> list[Table]:
     for name in TRANSPORTS:
         contenders[name] = partial(rate, replace(options.hone, launcher=two_ranks(name)), 2), ROUNDS
     rates = take_turns(NAME, contenders, options)
-    computing = STEPS_PER_UPDATE / max(rates.of["one"])
+    computing = STEPS_PER_UPDATE / median(rates.of["one"])
 
     measured = Table([NAME, "Steps per second", "Ratio", "Target"])
-    measured.rows.append(["One process", rates.best("one"), "", ""])
+    measured.rows.append(["One process", f"{median(rates.of['one']):,.0f}", "", ""])
     costs = Table(["µs per update", "Computing", "Sharing", "Waiting"])
     models = {}
     for name in TRANSPORTS:
-        ratio = rates.ratio(name, "one")
+        # The best round would hide the waiting that the estimate is about.
+        ratio = median(two / one for two, one in zip(rates.of[name], rates.of["one"], strict=True))
         verdict = measured.judge(f"{TARGET}", ratio >= TARGET)
-        measured.rows.append([f"Two ranks: {name}", rates.best(name), f"{ratio:.2f}", verdict])
+        speed = f"{median(rates.of[name]):,.0f}"
+        measured.rows.append([f"Two ranks: {name}", speed, f"{ratio:.2f}", verdict])
         sharing = sharing_seconds(options.hone, name)
         models[name] = computing, sharing, max(0, computing * (2 / ratio - 1) - sharing)
         costs.rows.append([name, *(f"{seconds * 1e6:,.0f}" for seconds in models[name])])

@@ -175,7 +175,6 @@ std::string add_simulated_device() {
 std::string make_cuda_exact() {
   setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", 0);
   at::globalContext().setDeterministicAlgorithms(true, true);
-  at::globalContext().setAllowTF32CuDNN(false);
   return "cuda";
 }
 

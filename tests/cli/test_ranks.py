@@ -23,10 +23,16 @@ class Mpirun:
         self.launcher = f"mpirun {ANYWHERE} {TRANSPORTS[transport]}"
 
     def start(self, ranks, command, program="hone"):
-        """Each of several commands, with " : " between them, gets that many ranks."""
+        """Each of several commands, with " : " between them, gets that many ranks.
+
+        One that starts with @FOLDER runs in that folder.
+        """
         words = self.launcher.split()
         for part in command.split(" : "):
-            words += ["-n", str(ranks), self.hone.binary.with_name(program), *part.split(), ":"]
+            arguments = part.split()
+            if part.startswith("@"):
+                words += ["--wdir", self.hone.folder / arguments.pop(0)[1:]]
+            words += ["-n", str(ranks), self.hone.binary.with_name(program), *arguments, ":"]
         process = subprocess.Popen(
             words[:-1],
             cwd=self.hone.folder,
@@ -161,6 +167,13 @@ def test_what_cannot_span_ranks_is_refused(hone, mpirun):
     assert "has 2 ranks, not 1" in hone.refuses("resume run")
     next(hone.folder.glob("run/ranks/1/*")).unlink()
     assert "ranks/1/200.safetensors" in mpirun.refuses(2, "resume run")
+
+
+def test_ranks_whose_weights_differ_are_stopped(hone, mpirun):
+    for seed in (0, 1):
+        hone(f"{PPO} --steps 100 --seed {seed} --out rank{seed}/source")
+    command = f"{PPO} --steps 1000 --init-from source --out ../run"
+    assert "weights differ" in mpirun(1, f"@rank0 {command} : @rank1 {command}", 1).stderr
 
 
 def test_without_mpi_it_refuses_unless_each_works_alone(hone, mpirun):

@@ -71,6 +71,9 @@ class TensorFile {
   /// What was added under that prefix.
   TensorFile nested(const std::string& prefix) const;
 
+  /// Of the arrays' bytes, to tell whether two files hold the same numbers.
+  std::uint64_t hash() const;
+
   /// Throws a FileError that names this file and `problem`.
   [[noreturn]] void refuse(const std::string& problem) const;
 
