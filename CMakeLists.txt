@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(hone VERSION 0.1.0 LANGUAGES CXX)
 
-option(HONE_WINDOWS "Build the SFML windows; turn off for a server" ON)
+option(HONE_GUI "Build the SFML windows; turn off for a server" ON)
 set(MPI_CXX_SKIP_MPICXX ON)
 if(NOT DEFINED HONE_MPI)
   find_package(MPI 3.0 QUIET COMPONENTS CXX)
@@ -27,6 +27,12 @@ add_subdirectory(envs)
 add_subdirectory(agents)
 add_subdirectory(viz)
 add_subdirectory(cli)
+
+if(HONE_MPI AND PROJECT_IS_TOP_LEVEL)
+  add_executable(time_team EXCLUDE_FROM_ALL scripts/benchmarks/time_team.cpp)
+  hone_configure(time_team)
+  target_link_libraries(time_team PRIVATE hone_mpi)
+endif()
 
 if(HONE_EXAMPLES)
   add_subdirectory(examples)

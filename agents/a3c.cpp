@@ -1,24 +1,10 @@
 #include "agents/a3c.hpp"
 
 #include <hone/core/error.hpp>
-#include <ranges>
 
 #include "core/os.hpp"
 
 namespace hone {
-namespace {
-
-// Stable-Baselines3's switch between RMSProp and Adam.
-OptimizerSettings chosen_optimizer(const A3cSettings& settings) {
-  OptimizerSettings optimizer = settings.optimizer;
-  if (!settings.use_rms_prop && optimizer.kind == OptimizerKind::rmsprop) {
-    optimizer.kind = OptimizerKind::adam;
-  }
-  optimizer.validate(A3cSettings().optimizer);
-  return optimizer;
-}
-
-}  // namespace
 
 void A3cSettings::declare(Settings& settings) {
   if (asynchronous) {
@@ -31,7 +17,13 @@ void A3cSettings::declare(Settings& settings) {
   rollout.declare(settings);
   objective.declare(settings);
   model.declare(settings);
-  settings.add("use_rms_prop", use_rms_prop, "false turns optimizer=rmsprop into adam");
+  settings.add("use_rms_prop", optimizer.use_rms_prop, "false turns optimizer=rmsprop into adam")
+      .only_if(
+          [this] {
+            return optimizer.kind == OptimizerKind::rmsprop ||
+                   optimizer.kind == OptimizerKind::adam;
+          },
+          "optimizer=rmsprop");
   optimizer.declare(settings);
 }
 
@@ -68,9 +60,11 @@ A3c::A3c(const A3cSettings& settings, const EnvFactory& env, std::uint64_t seed,
     : settings_(settings),
       workers_(hire(settings, env, seed, compute)),
       shared_(settings.model, workers_[0].collector.encoder(), env.spec(), compute),
-      optimizer_(chosen_optimizer(settings), shared_.parameters(), "the actor and critic"),
+      optimizer_(settings.optimizer, shared_.parameters(), "the actor and critic"),
       threads_(settings.n_workers) {
   settings.model.sde.validate(settings.rollout.n_steps, "n_steps");
+  shared_.require_room_for(std::int64_t{settings.rollout.n_steps} * settings.rollout.n_envs *
+                           settings.n_workers);
   shared_.initialize(seed);
 }
 
@@ -98,13 +92,10 @@ void A3c::advance(Progress& progress) {
 // During a round each worker normalises by statistics of its own. Here they become one again.
 void A3c::pool_statistics() {
   for (std::size_t kind = 0; kind < 2; ++kind) {
-    RunningMoments& pooled = *workers_[0].collector.statistics()[kind];
-    for (Worker& worker : workers_ | std::views::drop(1)) {
-      pooled.absorb(*worker.collector.statistics()[kind]);
-    }
-    for (Worker& worker : workers_ | std::views::reverse) {
-      worker.collector.statistics()[kind]->take(pooled, 1.0 / settings_.n_workers);
-    }
+    std::vector<RunningMoments*> copies(workers_.size());
+    std::ranges::transform(workers_, copies.begin(),
+                           [kind](Worker& worker) { return worker.collector.statistics()[kind]; });
+    RunningMoments::pool(copies);
   }
 }
 

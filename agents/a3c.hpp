@@ -20,7 +20,6 @@ struct A3cSettings {
   RolloutSettings rollout{.n_steps = 5, .gae_lambda = 1};
   Objective objective{.ent_coef = 0.01};
   ActorCriticSettings model;
-  bool use_rms_prop = true;
   OptimizerSettings optimizer{.kind = OptimizerKind::rmsprop,
                               .learning_rate = 7e-4,
                               .max_grad_norm = 0.5,

@@ -19,10 +19,10 @@ const GameFactory& require_self_play(const EnvFactory& env) {
   const GameOptions& options = game->options();
   const GameOptions defaults;
   if (options.opponent != defaults.opponent || options.pool_size != defaults.pool_size ||
-      options.pool_every != defaults.pool_every || options.random_moves != 0) {
+      options.pool_every != defaults.pool_every || options.random_move_chance != 0) {
     throw InputError(
         "this agent plays only its latest self, which does not combine with env.opponent, "
-        "env.pool_size, env.pool_every or env.random_moves");
+        "env.pool_size, env.pool_every or env.random_move_chance");
   }
   return *game;
 }
@@ -94,7 +94,6 @@ AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game,
       rng_(team_of(compute).own_seed(seed, {Purpose::learning})),
       playing_(parameters_.layout(), parameters_.engine()),
       threads_(search_threads(settings, parameters_.engine(), compute)) {
-  settings.optimizer.validate(AlphaZeroSettings().optimizer);
   require_room({&spec_.actor, 1}, settings.batch_size);
   require_memory(static_cast<double>(sizeof(Tree::Node)) * settings.n_envs *
                      settings.self_play.search.simulations * spec_.action.options(),
@@ -169,7 +168,7 @@ void AlphaZero::archive(const Archive& archive) {
   buffer_.archive(archive.part("buffer"));
   parameters_.archive(archive.part("network"));
   optimizer_.archive(archive.part("optimizer"));
-  archive.array("rng", rng_.state());
+  archive.stream("rng", rng_);
 }
 
 void AlphaZero::init_from(const TensorFile& saved) {

@@ -16,7 +16,9 @@ void DdpgSettings::declare(Settings& settings) {
       .at_least(1);
   settings.add("target_policy_noise", target_policy_noise, "σ of the noise on a target's action")
       .at_least(0);
-  settings.add("target_noise_clip", target_noise_clip, "Bound on that noise").at_least(0);
+  settings.add("target_noise_clip", target_noise_clip, "Bound on that noise")
+      .at_least(0)
+      .only_if([this] { return target_policy_noise > 0; }, "target_policy_noise");
   model.declare(settings);
 }
 
@@ -24,12 +26,7 @@ Ddpg::Ddpg(const DdpgSettings& settings, const EnvFactory& env, std::uint64_t se
            const Compute& compute)
     : settings_(settings),
       model_(settings.model, ActionRule::squashed, env, seed, compute),
-      exploration_(settings.noise, settings.model.replay.n_envs, model_.action_space.size()) {
-  if (settings.target_policy_noise == 0 &&
-      settings.target_noise_clip != DdpgSettings().target_noise_clip) {
-    throw InputError("target_noise_clip does not combine with target_policy_noise=0");
-  }
-}
+      exploration_(settings.noise, settings.model.replay.n_envs, model_.action_space.size()) {}
 
 void Ddpg::advance(Progress& progress) {
   ReplayCollector& collector = model_.collector;
@@ -72,6 +69,7 @@ void Ddpg::learn(const Batch& batch, const NormalNoise& noise, Progress& progres
 void Ddpg::archive(const Archive& archive) {
   model_.archive(archive);
   exploration_.archive(archive.part("exploration"));
+  exploration_.forget_ended(model_.collector.current());
 }
 
 }  // namespace hone

@@ -14,24 +14,17 @@ void DistillationSettings::declare(Settings& settings) {
   settings.add("rnd", rnd, "Reward novelty, by random network distillation");
   settings.add("rnd_coef", rnd_coef, "Weight of intrinsic advantages, where the task's have 1")
       .at_least(0)
-      .only_if(is_on);
+      .only_if(is_on, "rnd=true");
   settings.add("rnd_gamma", rnd_gamma, "Discount of intrinsic rewards")
       .at_least(0)
       .below(1)
-      .only_if(is_on);
+      .only_if(is_on, "rnd=true");
   settings.add("rnd_features", rnd_features, "Outputs of the random network")
       .between(1, widest_layer)
-      .only_if(is_on);
+      .only_if(is_on, "rnd=true");
   settings.add("rnd_learning_rate", rnd_learning_rate, "Adam's step size for its predictor")
       .above(0)
-      .only_if(is_on);
-}
-
-void DistillationSettings::validate() const {
-  if (!rnd && *this != DistillationSettings()) {
-    throw InputError(
-        "rnd_coef, rnd_gamma, rnd_features and rnd_learning_rate combine only with rnd=true");
-  }
+      .only_if(is_on, "rnd=true");
 }
 
 Distillation::Distillation(const DistillationSettings& settings, const Architecture& architecture,

@@ -21,9 +21,6 @@ struct DistillationSettings {
 
   void declare(Settings& settings);
   // Throws InputError if any of the others was changed without `rnd`.
-  void validate() const;
-
-  bool operator==(const DistillationSettings&) const = default;
 };
 
 class Distillation {

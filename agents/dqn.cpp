@@ -180,7 +180,7 @@ void Dqn::archive(const Archive& archive) {
   collector_.archive(archive.part("collector"));
   q_.archive(archive.part("q"));
   prior_parameters_.archive(archive.part("prior"));
-  archive.array("rng", rng_.state());
+  archive.stream("rng", rng_);
   archive.array<int>("heads", heads_);
   archive.require(std::ranges::min(heads_) >= 0 && std::ranges::max(heads_) < std::ssize(losses_),
                   "heads");

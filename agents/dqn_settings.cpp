@@ -16,12 +16,12 @@ DqnSettings DqnSettings::rainbow() {
       .target_update_interval = 8000,
       .optimizer = {.learning_rate = 6.25e-5, .max_grad_norm = 10, .adam_eps = 1.5e-4},
       .dueling = true,
-      .noisy = WeightNoise::factorised,
+      .noisy = WeightNoise::factorized,
       .distribution = {ReturnKind::categorical}};
   settings.replay.learning_starts = 1000;
   settings.replay.n_steps = 3;
   settings.replay.prioritized_replay = true;
-  settings.replay.priorities.alpha = settings.replay.usual_alpha = 0.5;
+  settings.replay.priorities.alpha = 0.5;
   return settings;
 }
 
@@ -47,31 +47,31 @@ void DqnSettings::declare(Settings& settings) {
     return [this, kind] { return distribution.kind == kind; };
   };
   settings.add_choice("loss", loss.kind, {"huber", "squared"}, "Loss on the temporal difference")
-      .only_if(under(ReturnKind::mean));
+      .only_if(under(ReturnKind::mean), "distribution=none");
   settings.add_choice("distribution", distribution.kind, return_kind_names,
                       "Learn the return's distribution, as C51 or as QR-DQN does");
   settings.add("n_atoms", distribution.n_atoms, "Values that a categorical return can take")
       .between(2, 10'000)
-      .only_if(under(ReturnKind::categorical));
+      .only_if(under(ReturnKind::categorical), "distribution=categorical");
   settings.add("v_min", distribution.v_min, "The lowest of them")
       .between(-1e30, 1e30)
-      .only_if(under(ReturnKind::categorical));
+      .only_if(under(ReturnKind::categorical), "distribution=categorical");
   settings.add("v_max", distribution.v_max, "The highest")
       .between(-1e30, 1e30)
-      .only_if(under(ReturnKind::categorical));
+      .only_if(under(ReturnKind::categorical), "distribution=categorical");
   settings.add("n_quantiles", distribution.n_quantiles, "Quantiles of the return")
       .between(1, 1000)
-      .only_if(under(ReturnKind::quantile));
+      .only_if(under(ReturnKind::quantile), "distribution=quantile");
   settings.add("kappa", loss.kappa, "Where their loss turns from squared to linear")
       .at_least(0)
-      .only_if(under(ReturnKind::quantile));
+      .only_if(under(ReturnKind::quantile), "distribution=quantile");
   settings.add("dueling", dueling, "A value and advantages, each with its own last hidden layer");
   settings.add_choice("noisy", noisy, weight_noise_names,
                       "Explore with learned noise on the dense layers' weights");
-  settings.add("noisy_std", noisy_std, "Its first size; auto is 0.5 if factorised, else 0.017")
+  settings.add("noisy_std", noisy_std, "Its first size; auto is 0.5 if factorized, else 0.017")
       .at_least(0)
       .unset_as("auto")
-      .only_if([this] { return noisy != WeightNoise::none; });
+      .only_if([this] { return noisy != WeightNoise::none; }, "noisy");
   settings
       .add("n_heads", bootstrap.n_heads, "Bootstrapped heads, of which each episode follows one")
       .between(1, most_heads);
@@ -81,40 +81,20 @@ void DqnSettings::declare(Settings& settings) {
            "Chance that a head learns from a transition")
       .above(0)
       .at_most(1)
-      .only_if(bootstraps);
+      .only_if(bootstraps, "several n_heads");
   settings
       .add("prior_scale", bootstrap.prior_scale,
            "Weight of a fixed random network that is added to each head")
       .between(0, 1e6)
-      .only_if(bootstraps);
+      .only_if(bootstraps, "several n_heads");
   architecture.declare(settings, false);
   optimizer.declare(settings);
 }
 
 void DqnSettings::validate() const {
-  const DqnSettings usual;
-  const auto refuse_if = [](bool wrong, const char* message) {
-    if (wrong) {
-      throw InputError(message);
-    }
-  };
-  const auto& [kind, n_atoms, v_min, v_max, n_quantiles] = distribution;
-  refuse_if(kind != ReturnKind::mean && loss.kind != usual.loss.kind,
-            "loss combines only with distribution=none");
-  refuse_if(kind != ReturnKind::categorical &&
-                (n_atoms != usual.distribution.n_atoms || v_min != usual.distribution.v_min ||
-                 v_max != usual.distribution.v_max),
-            "n_atoms, v_min and v_max combine only with distribution=categorical");
-  refuse_if(v_min >= v_max, "v_min must be below v_max");
-  refuse_if(kind != ReturnKind::quantile &&
-                (n_quantiles != usual.distribution.n_quantiles || loss.kappa != usual.loss.kappa),
-            "n_quantiles and kappa combine only with distribution=quantile");
-  refuse_if(noisy == WeightNoise::none && noisy_std, "noisy_std does not combine with noisy=none");
-  refuse_if(
-      bootstrap.n_heads == 1 && (bootstrap.mask_probability != usual.bootstrap.mask_probability ||
-                                 bootstrap.prior_scale != 0),
-      "mask_probability and prior_scale do not combine with n_heads=1");
-  optimizer.validate(usual_optimizer);
+  if (distribution.v_min >= distribution.v_max) {
+    throw InputError("v_min must be below v_max");
+  }
   if (epsilon.initial == 0 && epsilon.final == 0 && noisy == WeightNoise::none &&
       bootstrap.n_heads == 1) {
     warn("with noisy=none, one head and no exploration_initial_eps, nothing explores");

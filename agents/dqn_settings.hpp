@@ -37,8 +37,6 @@ struct DqnSettings {
   std::optional<double> noisy_std;
   DistributionSettings distribution;
   BootstrapSettings bootstrap;
-  // Not a setting: what the optimiser's were before any was changed.
-  OptimizerSettings usual_optimizer = optimizer;
 
   static DqnSettings rainbow();
   static DqnSettings qrdqn();

@@ -23,25 +23,19 @@ void ActionNoiseSettings::declare(Settings& settings) {
                       "Exploration noise: independent, or Ornstein-Uhlenbeck");
   settings.add("noise_std", deviation, "Its σ, on actions scaled to [-1, 1]")
       .between(0, 100)
-      .only_if([this] { return kind != Kind::none; });
-  settings.add("ou_theta", theta, "How fast Ornstein-Uhlenbeck noise returns to 0").between(0, 1);
-  settings.add("ou_dt", dt, "Its time step").above(0).at_most(1).only_if([this] {
-    return kind == Kind::ornstein_uhlenbeck;
-  });
+      .only_if([this] { return kind != Kind::none; }, "action_noise");
+  const auto correlates = [this] { return kind == Kind::ornstein_uhlenbeck; };
+  settings.add("ou_theta", theta, "How fast Ornstein-Uhlenbeck noise returns to 0")
+      .between(0, 1)
+      .only_if(correlates, "action_noise=ou");
+  settings.add("ou_dt", dt, "Its time step")
+      .above(0)
+      .at_most(1)
+      .only_if(correlates, "action_noise=ou");
 }
 
 ActionNoise::ActionNoise(const ActionNoiseSettings& settings, int envs, int width)
-    : settings_(settings), width_(width), state_(static_cast<std::size_t>(envs) * width) {
-  using enum ActionNoiseSettings::Kind;
-  const ActionNoiseSettings defaults;
-  if (settings.kind == none && settings.deviation != defaults.deviation) {
-    throw InputError("noise_std does not combine with action_noise=none");
-  }
-  if (settings.kind != ornstein_uhlenbeck &&
-      (settings.theta != defaults.theta || settings.dt != defaults.dt)) {
-    throw InputError("ou_theta and ou_dt combine only with action_noise=ou");
-  }
-}
+    : settings_(settings), width_(width), state_(static_cast<std::size_t>(envs) * width) {}
 
 void ActionNoise::perturb(std::span<float> actions, Rng& rng) {
   using enum ActionNoiseSettings::Kind;

@@ -32,7 +32,6 @@ struct ActionNoiseSettings {
 // Noise on actions between -1 and 1.
 class ActionNoise {
  public:
-  // Throws InputError if a setting was changed that this kind of noise would ignore.
   ActionNoise(const ActionNoiseSettings& settings, int envs, int width);
 
   // Takes a row per environment, and keeps the result between -1 and 1.

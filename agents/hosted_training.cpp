@@ -52,7 +52,7 @@ class HostedTraining::Exchange final : public EnvFactory {
     }
     const int options = spec_.masked ? spec_.action.options() : 0;
     if (std::ssize(obs) != spec_.observation.size() ||
-        (std::ssize(mask) != options && !result.terminated)) {
+        (std::ssize(mask) != options && (!result.terminated || request_->is_reset))) {
       throw InputError(concat("an answer needs ", spec_.observation.size(), " observed values and ",
                               options, " mask entries, not ", obs.size(), " and ", mask.size()));
     }

@@ -1,10 +1,10 @@
 #include "agents/library_run.hpp"
 
 #include <cmath>
-#include <hone/agents/agents.hpp>
 #include <hone/core/error.hpp>
 
 #include "agents/pool_play.hpp"
+#include "agents/registry.hpp"
 #include "agents/run_players.hpp"
 #include "core/text.hpp"
 #include "core/trainer.hpp"

@@ -30,13 +30,17 @@ PolicySpec describe_model(Model::Kind kind, const Architecture& architecture, co
   return spec;
 }
 
+std::int64_t count_rows(std::span<const float> rows, const ObservationEncoder& encoder) {
+  TORCH_CHECK(rows.size() % encoder.space().size() == 0, "expected whole rows of observations");
+  return std::ssize(rows) / encoder.space().size();
+}
+
 }  // namespace
 
 struct ModelSettings::Values {
   EncoderSettings encoder;
   Architecture architecture;
   OptimizerSettings optimizer;
-  OptimizerSettings default_optimizer;
 };
 
 ModelSettings::ModelSettings(const std::vector<std::string>& defaults)
@@ -44,7 +48,6 @@ ModelSettings::ModelSettings(const std::vector<std::string>& defaults)
   Settings settings;
   declare(settings);
   settings.apply(parse_assignments(defaults, "ModelSettings"));
-  values_->default_optimizer = values_->optimizer;
 }
 
 void ModelSettings::declare(Settings& settings) {
@@ -81,7 +84,6 @@ Model::Model(Kind kind, const ModelSettings& settings, const EnvSpec& env, doubl
   if (values.encoder.frame_stack != 1) {
     throw InputError("frame_stack does not combine with a Model, which sees one frame at a time");
   }
-  values.optimizer.validate(values.default_optimizer);
   const ObservationEncoder encoder(env.observation, values.encoder);
   parts_ = std::make_unique<Parts>(describe_model(kind, values.architecture, env, encoder, gamma),
                                    encoder, values.optimizer, compute);
@@ -93,6 +95,7 @@ Model::Model(Kind kind, const ModelSettings& settings, const EnvSpec& env, doubl
     parts_->critic.emplace(network, parameters, parts_->learnables);
   }
   if (parts_->spec.has_free_log_std()) {
+    centre_on_box(parameters, parts_->spec.actor, env.action);
     parts_->log_std = leaf(parameters.value("log_std"));
     parts_->learnables.add(parts_->log_std, parameters.gradient("log_std"));
   }
@@ -101,13 +104,14 @@ Model::Model(Kind kind, const ModelSettings& settings, const EnvSpec& env, doubl
 Model::~Model() = default;
 
 void Model::observe(std::span<const float> rows) {
-  parts_->encoder.observe(rows);
+  if (count_rows(rows, parts_->encoder) > 0) {
+    parts_->encoder.observe(rows);
+  }
 }
 
 Tensor Model::input(std::span<const float> rows) const {
   const ObservationEncoder& encoder = parts_->encoder;
-  TORCH_CHECK(rows.size() % encoder.space().size() == 0, "expected whole rows of observations");
-  const Tensor encoded = host_matrix(std::ssize(rows) / encoder.space().size(), encoder.width());
+  const Tensor encoded = host_matrix(count_rows(rows, encoder), encoder.width());
   encoder.encode(rows, elements(encoded));
   return to_device(encoded, parts_->parameters.engine().device);
 }

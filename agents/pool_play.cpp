@@ -35,8 +35,7 @@ class PoolPlay final : public Agent {
   std::unique_ptr<Policy> policy() const override { return learner_->policy(); }
 
   void archive(const Archive& archive) override {
-    archive.value("pool.joined", joined_);
-    archive.require(joined_ >= 0, "pool.joined");
+    archive.counter("pool.joined", joined_);
     const std::int64_t filled = std::min<std::int64_t>(joined_ + 1, options_.pool_size);
     for (int slot = joined_ < options_.pool_size ? 1 : 0; slot < filled; ++slot) {
       archive.file(concat("pool.", slot), saved_members_[slot]);

@@ -11,9 +11,6 @@ namespace {
 int sequence_length_of(const PpoSettings& settings) {
   const int n_steps = settings.rollout.n_steps;
   if (settings.model.recurrent == Recurrence::none) {
-    if (settings.sequence_length != 0) {
-      throw InputError("sequence_length does not combine with recurrent=none");
-    }
     return 1;
   }
   int length = settings.sequence_length;
@@ -44,9 +41,8 @@ void PpoSettings::declare(Settings& settings) {
   settings.add("n_epochs", n_epochs, "Passes over each rollout").at_least(1);
   settings.add("clip_range", objective.clip_range, "How far the probability ratio may gain from 1")
       .above(0);
-  clip_schedule.declare(settings, "clip", "clip_range").only_if([this] {
-    return objective.clip_range.has_value();
-  });
+  clip_schedule.declare(settings, "clip", "clip_range")
+      .only_if([this] { return objective.clip_range.has_value(); }, "clip_range");
   settings.add("clip_range_vf", objective.clip_range_vf, "How far a value may move in an update")
       .above(0);
   settings.add("target_kl", target_kl, "Ends an update when the KL passes 1.5 times this").above(0);
@@ -56,7 +52,7 @@ void PpoSettings::declare(Settings& settings) {
       .add("sequence_length", sequence_length,
            "Steps that gradients pass back through memory; 0 is as many as fit")
       .at_least(0)
-      .only_if([this] { return model.recurrent != Recurrence::none; });
+      .only_if([this] { return model.recurrent != Recurrence::none; }, "recurrent");
   distillation.declare(settings);
   optimizer.declare(settings);
 }
@@ -74,13 +70,10 @@ Ppo::Ppo(const PpoSettings& settings, const EnvFactory& env, std::uint64_t seed,
       optimizer_(settings.optimizer, model_.parameters(), "the actor and critic"),
       rng_(team_of(compute).own_seed(seed, {Purpose::learning})),
       minibatch_(0, collector_.shape()) {
-  settings.optimizer.validate(PpoSettings().optimizer);
   settings.clip_schedule.validate("clip");
-  if (!settings.objective.clip_range && settings.clip_schedule.shape != Schedule::Shape::constant) {
-    throw InputError("clip_schedule does not combine with clip_range=none");
-  }
-  settings.distillation.validate();
   settings.model.sde.validate(settings.rollout.n_steps, "n_steps");
+  model_.require_room_for(std::min<std::int64_t>(
+      settings.batch_size, std::int64_t{settings.rollout.n_steps} * settings.rollout.n_envs));
   model_.initialize(seed);
   if (settings.distillation.rnd) {
     distillation_.emplace(settings.distillation, settings.model.architecture, collector_.encoder(),
@@ -151,7 +144,7 @@ void Ppo::archive(const Archive& archive) {
   collector_.archive(archive.part("collector"));
   model_.parameters().archive(archive.part("model"));
   optimizer_.archive(archive.part("optimizer"));
-  archive.array("rng", rng_.state());
+  archive.stream("rng", rng_);
   if (distillation_) {
     distillation_->archive(archive.part("distillation"));
   }

@@ -135,9 +135,10 @@ std::unique_ptr<Policy> QTable::policy() const {
 
 void QTable::archive(const Archive& archive) {
   env_->archive(archive.part("env"));
-  archive.array("rng", rng_.state());
+  archive.stream("rng", rng_);
   archive.value("history", history_);
   archive.require(history_ >= 0 && history_ < histories_, "history");
+  history_ = env_->current().ended(0) ? histories_ - 1 : history_;
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     archive.array<float>("table" + std::to_string(i), tables_[i]);
   }

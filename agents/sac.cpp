@@ -23,10 +23,11 @@ void SacSettings::declare(Settings& settings) {
       .unset_as("auto");
   settings.add("ent_coef_init", ent_coef_init, "Where a learned temperature starts")
       .above(0)
-      .only_if([this] { return !ent_coef; });
+      .only_if([this] { return !ent_coef; }, "ent_coef=auto");
   settings
       .add("target_entropy", target_entropy, "What it aims for; auto is minus the action's size")
-      .unset_as("auto");
+      .unset_as("auto")
+      .only_if([this] { return !ent_coef; }, "ent_coef=auto");
   settings.add("target_update_interval", target_update_interval, "Updates between target updates")
       .at_least(1);
   model.sde.declare(settings);
@@ -34,7 +35,7 @@ void SacSettings::declare(Settings& settings) {
       .add("log_std_init", model.log_std_init,
            "First log standard deviation of that noise, for each feature")
       .between(-20, 20)
-      .only_if([this] { return model.sde.use_sde; });
+      .only_if([this] { return model.sde.use_sde; }, "use_sde=true");
   model.declare(settings);
 }
 
@@ -45,13 +46,6 @@ Sac::Sac(const SacSettings& settings, const EnvFactory& env, std::uint64_t seed,
       log_temperature_(ParameterLayout().add("log_temperature", {1}), {.team = model_.engine.team}),
       temperature_optimizer_(for_temperature(settings.model.optimizer), log_temperature_,
                              "the temperature") {
-  if (settings.ent_coef && (settings.target_entropy || settings.ent_coef_init != 1)) {
-    throw InputError("target_entropy and ent_coef_init combine only with ent_coef=auto");
-  }
-  if (!settings.model.sde.use_sde &&
-      settings.model.log_std_init != SacSettings().model.log_std_init) {
-    throw InputError("log_std_init does not combine with use_sde=false");
-  }
   settings.model.sde.validate(settings.model.replay.train_freq, "train_freq");
   elements(log_temperature_.modify())[0] = static_cast<float>(std::log(settings.ent_coef_init));
 }

@@ -5,8 +5,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/subject.hpp"
-#include "core/games/match.hpp"
 #include "core/json.hpp"
+#include "core/speed.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -30,13 +30,15 @@ class CheckCommand final : public Command {
     std::string report = concat(id, ": ", env->spec().observation.describe(), " to ",
                                 env->spec().action.describe(), "\n");
     bool passed = true;
-    for (const auto& [rule, problem] :
+    for (const auto& [rule_id, rule, problem] :
          check_env(*env, env_.seed.value_or(0), static_cast<int>(steps_.value_or(5000)))) {
       passed = passed && problem.empty();
       report += problem.empty() ? concat("  ok      ", rule, "\n")
                                 : concat("  FAILED  ", rule, ": ", problem, "\n");
-      result["checks"].push_back(
-          {{"rule", rule}, {"passed", problem.empty()}, {"problem", problem}});
+      result["checks"].push_back({{"id", rule_id},
+                                  {"rule", rule},
+                                  {"passed", problem.empty()},
+                                  {"problem", problem.empty() ? Json() : Json(problem)}});
     }
     result["passed"] = passed;
     if (passed) {

@@ -22,7 +22,7 @@ class DescribeCommand final : public Command {
   int run() override {
     if (const AgentEntry* agent = lookup_agent(name_)) {
       describe_agent(*agent);
-    } else if (lookup_env(name_) != nullptr || is_outside_env(name_)) {
+    } else if (is_env_name(name_)) {
       describe_env(open_env(name_));
     } else {
       refuse_name();

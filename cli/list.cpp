@@ -1,11 +1,11 @@
-#include <hone/agents/agents.hpp>
-#include <hone/envs/envs.hpp>
 #include <iomanip>
 #include <iostream>
 
+#include "agents/registry.hpp"
 #include "cli/commands.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "envs/registry.hpp"
 
 namespace hone {
 namespace {

@@ -1,9 +1,9 @@
 #include <filesystem>
-#include <hone/agents/agents.hpp>
 #include <hone/core/error.hpp>
 #include <iostream>
 #include <thread>
 
+#include "agents/registry.hpp"
 #include "cli/commands.hpp"
 #include "core/launch/launch.hpp"
 #include "core/os.hpp"

@@ -12,6 +12,10 @@ bool is_outside_env(std::string_view name) {
   return names_code(name) || gym_id_in(name);
 }
 
+bool is_env_name(const std::string& name) {
+  return lookup_env(name) != nullptr || is_outside_env(name);
+}
+
 std::unique_ptr<Experiment> make_experiment(std::string_view agent_name, OpenedEnv env) {
   const AgentEntry& agent = find_agent(agent_name);
   allow_run_players(*env.factory, env.id);

@@ -2,15 +2,16 @@
 
 // From the names on a command line, and in a run's config, to agents and environments.
 
-#include <hone/agents/agents.hpp>
-#include <hone/envs/envs.hpp>
-
+#include "agents/registry.hpp"
 #include "core/experiment.hpp"
+#include "envs/registry.hpp"
 
 namespace hone {
 
 // Whether it is meant as a plug-in or a Gymnasium id.
 bool is_outside_env(std::string_view name);
+// The same, or a built-in environment.
+bool is_env_name(const std::string& name);
 
 // With every setting at its default.
 std::unique_ptr<Experiment> make_experiment(std::string_view agent_name, OpenedEnv env);

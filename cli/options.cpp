@@ -11,7 +11,8 @@ namespace hone {
 void ComputeFlags::declare(Flags& flags) {
   flags.text("--backend", "NAME", backend, "auto, fused or torch");
   flags.text("--device", "NAME", device, "cpu, cuda or cuda:N");
-  flags.count("--threads", threads, 1, 1024, "Threads to use; all cores unless given");
+  flags.count("--threads", threads, 1, 1024,
+              "Threads to use; unless given, all cores, but one for LibTorch");
 }
 
 Compute ComputeFlags::resolve(Backend otherwise) const {

@@ -9,7 +9,7 @@ namespace hone {
 
 void refuse_training_options(const EnvFactory& env, const std::vector<Assignment>& changes) {
   constexpr std::array for_training{"env.opponent", "env.pool_size", "env.pool_every",
-                                    "env.random_moves", "env.opening_moves"};
+                                    "env.random_move_chance", "env.opening_moves"};
   for (const Assignment& change : changes) {
     if (as_game(env) != nullptr && std::ranges::count(for_training, change.key) > 0) {
       throw InputError(change.key +

@@ -17,10 +17,6 @@ bool holds_run(const std::string& path) {
   return std::filesystem::exists(RunFolder(path).config(), ignored);
 }
 
-bool is_env_name(const std::string& name) {
-  return lookup_env(name) != nullptr || is_outside_env(name);
-}
-
 }  // namespace
 
 void EnvFlags::declare(Flags& flags) {
@@ -39,8 +35,7 @@ std::pair<std::string, std::unique_ptr<EnvFactory>> EnvFlags::load() const {
 
 std::unique_ptr<Player> Subject::game_player() const {
   const GameFactory& game = *as_game(*env);
-  return policy ? policy_player(game.start()->spec(), policy->clone(), stochastic)
-                : game.player(player);
+  return policy ? game.player(*policy, stochastic) : game.player(player);
 }
 
 BoardStage Subject::board_stage() const {

@@ -4,8 +4,6 @@
 #include <hone/core/scene.hpp>
 
 #include "core/playthrough.hpp"
-#include "core/rows.hpp"
-#include "core/stopwatch.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -155,17 +153,17 @@ std::vector<CheckResult> check_env(const EnvFactory& factory, std::uint64_t seed
 
   const Findings findings = inspector.findings();
   std::vector<CheckResult> results{
-      {"observations are finite and inside their space", findings.observations},
-      {"rewards are finite", findings.rewards}};
+      {"observations", "observations are finite and inside their space", findings.observations},
+      {"rewards", "rewards are finite", findings.rewards}};
   if (spec.masked) {
-    results.push_back({"masks are valid", findings.masks});
+    results.push_back({"masks", "masks are valid", findings.masks});
   }
   if (spec.deterministic) {
-    results.push_back(
-        {"a seed gives the same episode on a new and a used instance", first_difference(false)});
+    results.push_back({"seed", "a seed gives the same episode on a new and a used instance",
+                       first_difference(false)});
     if (results.back().problem.empty()) {
       try {
-        results.push_back({"drawing changes nothing", first_difference(true)});
+        results.push_back({"drawing", "drawing changes nothing", first_difference(true)});
       } catch (const std::runtime_error& error) {
         // Such as for want of OpenGL on a server, where it still trains.
         warn(concat("drawing is untested, since it fails here: ", error.what()));
@@ -173,41 +171,6 @@ std::vector<CheckResult> check_env(const EnvFactory& factory, std::uint64_t seed
     }
   }
   return results;
-}
-
-double measure_speed(const EnvFactory& factory, double seconds) {
-  Playthrough game(factory);
-  Rng rng;
-  std::int64_t steps = 0;
-  const Stopwatch watch;
-  // The clock is read ever more rarely, since it costs as much as a step of a small task.
-  while (steps == 0 || watch.seconds() < seconds) {
-    for (const std::int64_t end = steps + 1 + steps / 16; steps < end; ++steps) {
-      if (game.ended()) {
-        game.start(rng.bits());
-      }
-      game.step_at_random(rng);
-    }
-  }
-  return static_cast<double>(steps) / watch.seconds();
-}
-
-double measure_speed(const EnvFactory& factory, const VecEnvOptions& batch, double seconds) {
-  const Space& space = factory.spec().action;
-  const int mask_size = factory.spec().masked ? space.options() : 0;
-  const std::unique_ptr<VecEnv> envs = factory.make_batch(batch);
-  std::vector<float> actions(static_cast<std::size_t>(batch.size) * space.size());
-  Rng rng;
-  double steps = 0;
-  const Stopwatch watch;
-  for (; steps == 0 || watch.seconds() < seconds; steps += batch.size) {
-    for (int row = 0; row < batch.size; ++row) {
-      space.sample(rng, row_of(actions, row, space.size()),
-                   row_of(envs->current().masks, row, mask_size));
-    }
-    envs->step(actions);
-  }
-  return steps / watch.seconds();
 }
 
 }  // namespace hone

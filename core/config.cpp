@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <hone/core/error.hpp>
-#include <hone/core/tensor_file.hpp>
 #include <set>
 #include <sstream>
 
+#include "core/format.hpp"
 #include "core/overloaded.hpp"
 #include "core/text.hpp"
 #include "core/text_file.hpp"
@@ -14,6 +14,9 @@ namespace hone {
 namespace {
 
 constexpr int deepest_config = 8;
+constexpr std::size_t longest_key = 200;
+// After each, the parser looks through all its siblings.
+constexpr int most_objects = 40'000;
 
 // Turns the parser's events into assignments. It works on events, not on the parsed object, because
 // only they show a repeated key and the line that a key is on.
@@ -51,6 +54,12 @@ class ConfigReader {
   void on_event(int depth, Event event, const nlohmann::json& value) {
     if (depth > deepest_config) {
       fail("nested too deeply");
+    }
+    if (event == Event::object_start && ++objects_ > most_objects) {
+      fail("there are over " + with_commas(most_objects) + " objects");
+    }
+    if (event == Event::key && value.get_ref<const std::string&>().size() > longest_key) {
+      fail(concat("a key is longer than ", longest_key, " bytes"));
     }
     if (follow_table(depth, event)) {
       return;
@@ -110,6 +119,7 @@ class ConfigReader {
   std::string table_;
   bool in_table_ = false;
   int table_rows_ = 0;
+  int objects_ = 0;
   std::size_t counted_ = 0;
   std::int64_t line_ = 1;
   int open_lists_ = 0;
@@ -130,9 +140,8 @@ Config parse_config(std::string_view text, const std::string& origin) {
       config.env = assignment.text;
     } else if (assignment.key != "format_version") {
       config.assignments.push_back(std::move(assignment));
-    } else if (parse_integer(assignment.text) != format_version) {
-      throw InputError(concat(assignment.origin, ": the format version is ", quote(assignment.text),
-                              ", and this Hone reads up to ", format_version));
+    } else if (const std::string problem = version_problem(assignment.text); !problem.empty()) {
+      throw InputError(concat(assignment.origin, ": ", problem));
     }
   }
   return config;

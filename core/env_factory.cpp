@@ -1,3 +1,4 @@
+#include <cmath>
 #include <hone/core/env_factory.hpp>
 #include <hone/core/error.hpp>
 
@@ -24,6 +25,15 @@ const EnvSpec& EnvFactory::spec() const {
     }
     if (spec.masked && !spec.action.is_choice()) {
       throw InputError("only discrete actions can be masked, not " + spec.action.describe());
+    }
+    if (spec.max_episode_steps < 0) {
+      throw InputError("the environment's max_episode_steps is negative; 0 is no limit");
+    }
+    if (!std::isfinite(spec.frames_per_second) || spec.frames_per_second <= 0) {
+      throw InputError("the environment's frames_per_second is not a positive number");
+    }
+    if (!spec.idle_action.empty() && std::ssize(spec.idle_action) != spec.action.size()) {
+      throw InputError("the environment's idle_action does not fit " + spec.action.describe());
     }
     if (max_episode_steps_ > 0) {
       spec.max_episode_steps = max_episode_steps_;

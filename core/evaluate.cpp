@@ -44,11 +44,16 @@ double Evaluation::mean_length() const {
 }
 
 Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptions& options) {
+  return evaluate(policy, env, options, {});
+}
+
+Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptions& options,
+                    const EvalPlan& plan) {
   const EnvSpec& spec = env.spec();
   require_fit(policy, spec);
   if (const GameFactory* game = as_game(env)) {
-    return play_match(*policy_player(game->start()->spec(), policy.clone(), options.stochastic),
-                      game->eval_opponents()[0], *game, options);
+    return play_match(*game->player(policy, options.stochastic), game->eval_opponents()[0], *game,
+                      options, plan);
   }
   const bool shareable = spec.thread_safe && !spec.single_instance;
   const int threads = shareable ? os::thread_count(options.threads) : 1;
@@ -63,11 +68,11 @@ Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptio
   const int longest = spec.max_episode_steps > 0 ? spec.max_episode_steps : longest_unlimited;
   Evaluation evaluation{std::vector<EvalEpisode>(options.episodes)};
   pool.for_each(options.episodes, [&](int number, int thread) {
-    if (options.gives_up()) {
+    if (plan.gives_up()) {
       return;
     }
     const std::uint64_t seed = derive_seed(
-        options.seed, {.purpose = options.purpose, .episode = static_cast<std::uint64_t>(number)});
+        options.seed, {.purpose = plan.purpose, .episode = static_cast<std::uint64_t>(number)});
     evaluation.episodes[number] =
         play_episode(games[thread], *players[thread], seed, options.stochastic, longest);
   });

@@ -12,8 +12,9 @@ const std::vector<std::string> backend_names{"auto", "fused", "torch"};
 }  // namespace
 
 void declare_backend(Settings& settings, Backend& backend) {
-  settings.add_choice("backend", backend, backend_names,
-                      "Where networks run; auto is fused on the CPU and torch on a GPU");
+  settings.add_choice(
+      "backend", backend, backend_names,
+      "Where networks run; auto is fused for dense networks on the CPU, else torch");
 }
 
 std::string backend_name(Backend backend) {
@@ -38,18 +39,11 @@ Experiment::Experiment(Named<AgentFactory> named_agent, Named<EnvFactory> named_
 }
 
 void Experiment::apply_preset(const std::vector<Assignment>& changes) {
-  std::vector<std::string> defaults;
-  std::ranges::transform(settings.all(), std::back_inserter(defaults), &Setting::text);
   if (!preset_.empty()) {
     settings.apply(parse_config(preset_, "the preset").assignments);
   }
   settings.apply(changes);
-  for (std::size_t i = 0; i < defaults.size(); ++i) {
-    const Setting& setting = settings.all()[i];
-    if (!setting.applies() && std::ranges::count(changes, setting.name(), &Assignment::key) == 0) {
-      setting.assign(defaults[i]);
-    }
-  }
+  settings.reset_idle(changes);
 }
 
 void Experiment::continue_run(const RunFolder& folder) {

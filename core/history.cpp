@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <hone/core/error.hpp>
+#include <ranges>
 
 #include "core/config.hpp"
-#include "core/run_folder.hpp"
+#include "core/log_file.hpp"
+#include "core/sb3_history.hpp"
 #include "core/text.hpp"
-#include "core/text_file.hpp"
 
 namespace hone {
 namespace {
@@ -28,7 +29,7 @@ void add_log_point(History& history, const LogLine& line) {
   const double seconds = number("time/time_elapsed");
   for (const auto& [tag, value] : point.items()) {
     if (tag != "step" && !value.is_null()) {
-      std::vector<LogPoint>& points = history.metrics[tag];
+      std::vector<Reading>& points = history.metrics[tag];
       if (!points.empty() && step <= points.back().step) {
         line.refuse("its step is not after the one before");
       }
@@ -46,21 +47,16 @@ History read_run_history(const RunFolder& folder) {
   read_log(
       folder.metrics(), [&](const LogLine& line) { add_log_point(history, line); },
       [](std::string_view line) { return line.ends_with('}'); });
-  if (std::filesystem::exists(folder.result())) {
-    for (const Assignment& entry : read_config(folder.result()).assignments) {
-      history.final_score =
-          entry.key == "eval.mean" ? parse_number(entry.text) : history.final_score;
-    }
-  }
+  history.final_score = read_outcome(folder).score;
   return history;
 }
 
 void find_histories(const std::filesystem::path& path, int depth, std::vector<History>& found) {
   std::error_code ignored;
-  if (const RunFolder folder(path); std::filesystem::exists(folder.metrics(), ignored)) {
+  if (const RunFolder folder(path); std::filesystem::is_regular_file(folder.metrics(), ignored)) {
     found.push_back(read_run_history(folder));
   } else if (!monitor_files(path).empty() ||
-             std::filesystem::exists(path / "progress.csv", ignored)) {
+             std::filesystem::is_regular_file(path / "progress.csv", ignored)) {
     found.push_back(read_sb3_history(path));
   } else if (depth > 0) {
     std::vector<std::filesystem::path> children(std::filesystem::directory_iterator(path, ignored),
@@ -74,21 +70,18 @@ void find_histories(const std::filesystem::path& path, int depth, std::vector<Hi
 
 }  // namespace
 
-void LogLine::refuse(const std::string& cause) const {
-  throw InputError(concat(file.string(), ", line ", number, ": ", cause));
-}
-
-void read_log(const std::filesystem::path& file, const std::function<void(const LogLine&)>& read,
-              const std::function<bool(std::string_view)>& is_whole) {
-  constexpr std::uint64_t largest_log = 2'000'000'000;
-  const std::string text = read_text_file(file, largest_log);
-  const std::vector<std::string_view> lines = split(text, '\n');
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const std::string_view line = trim(lines[i]);
-    if (!line.empty() && (i + 1 < lines.size() || is_whole(line))) {
-      read({line, file, static_cast<int>(i + 1)});
+RunOutcome read_outcome(const RunFolder& folder) {
+  RunOutcome outcome;
+  if (std::error_code ignored; std::filesystem::is_regular_file(folder.result(), ignored)) {
+    for (const Assignment& entry : read_config(folder.result()).assignments) {
+      if (entry.key == "eval.mean") {
+        outcome.score = parse_number(entry.text);
+      } else if (entry.key == "train_seconds") {
+        outcome.train_seconds = parse_number(entry.text).value_or(0);
+      }
     }
   }
+  return outcome;
 }
 
 std::vector<History> read_histories(const std::filesystem::path& path) {
@@ -101,12 +94,16 @@ std::vector<History> read_histories(const std::filesystem::path& path) {
                                                       ? " holds no metrics.jsonl and no monitor.csv"
                                                       : " does not exist"));
   }
-  for (const History& history : found) {
-    if (history.metrics.empty()) {
-      throw InputError(quote(history.path.string()) +
-                       " is an empty run: it has logged nothing yet");
+  const auto is_empty = [](const History& history) { return history.metrics.empty(); };
+  for (const History& history : found | std::views::filter(is_empty)) {
+    const std::string message =
+        quote(history.path.string()) + " is an empty run: it has logged nothing yet";
+    if (std::ranges::all_of(found, is_empty)) {
+      throw InputError(message);
     }
+    warn(message);
   }
+  std::erase_if(found, is_empty);
   return found;
 }
 

@@ -3,15 +3,16 @@
 // Reads the logs of a run back, for charts.
 
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/run_folder.hpp"
+
 namespace hone {
 
-struct LogPoint {
+struct Reading {
   double step = 0;
   double seconds = 0;
   double value = 0;
@@ -19,9 +20,9 @@ struct LogPoint {
 
 struct History {
   std::filesystem::path path;
-  // As text, with "agent" and "env" among them.
+  // As text, with "agent" among them, and "env" where it is known.
   std::map<std::string, std::string> settings;
-  std::map<std::string, std::vector<LogPoint>> metrics;
+  std::map<std::string, std::vector<Reading>> metrics;
   // The score of the final policy, once the run has one.
   std::optional<double> final_score;
 };
@@ -31,22 +32,11 @@ struct History {
 // last line is skipped.
 std::vector<History> read_histories(const std::filesystem::path& path);
 
-// One line of a log, which knows where it is for error messages.
-struct LogLine {
-  std::string_view text;
-  const std::filesystem::path& file;
-  int number = 0;
-
-  [[noreturn]] void refuse(const std::string& cause) const;
+// From result.json, which a run has once it has finished.
+struct RunOutcome {
+  std::optional<double> score;
+  double train_seconds = 0;
 };
-
-// Calls `read` for each line that is not blank. A last line with no line break may be half written,
-// so it is skipped unless `is_whole` vouches for it.
-void read_log(const std::filesystem::path& file, const std::function<void(const LogLine&)>& read,
-              const std::function<bool(std::string_view)>& is_whole);
-
-// The monitor.csv files in a folder, in order of their names.
-std::vector<std::filesystem::path> monitor_files(const std::filesystem::path& folder);
-History read_sb3_history(const std::filesystem::path& folder);
+RunOutcome read_outcome(const RunFolder& folder);
 
 }  // namespace hone

@@ -4,15 +4,34 @@
 
 namespace hone {
 
-nlohmann::json parse_json(std::string_view text) {
-  const auto limit_depth = [](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    constexpr int deepest = 32;
-    if (depth > deepest) {
+namespace {
+
+// The parser could tell the depth to a callback, but then takes quadratic time over a list of
+// objects.
+void limit_depth(std::string_view text) {
+  constexpr int deepest = 32;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (in_string) {
+      i += letter == '\\' ? 1 : 0;
+      in_string = letter != '"';
+    } else if (letter == '"') {
+      in_string = true;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > deepest) {
       throw InputError("JSON is nested too deeply");
     }
-    return true;
-  };
-  nlohmann::json json = nlohmann::json::parse(text, limit_depth, false);
+  }
+}
+
+}  // namespace
+
+nlohmann::json parse_json(std::string_view text) {
+  limit_depth(text);
+  nlohmann::json json = nlohmann::json::parse(text, nullptr, false);
   if (json.is_discarded()) {
     throw InputError("JSON is malformed");
   }

@@ -115,7 +115,10 @@ class LocalVecEnv final : public VecEnv {
       if (noted(row) != nullptr) {
         noted(row)->expect(notes[row]);
       }
-      if (!replay(row, actions[row], fingerprints[row])) {
+      const bool restored = replay(row, actions[row], fingerprints[row]);
+      current_.terminated[row] = 0;
+      current_.truncated[row] = restored ? 0 : 1;
+      if (!restored) {
         ++slots_[row].episode_number;
         start_episode(row);
         ++restarted;
@@ -213,15 +216,26 @@ class LocalVecEnv final : public VecEnv {
     return hash_bytes(parts);
   }
 
+  bool is_legal(int row, std::span<const float> action) const {
+    std::size_t first = static_cast<std::size_t>(row) * mask_size_;
+    for (std::size_t choice = 0; spec_.masked && choice < action.size(); ++choice) {
+      if (current_.masks[first + static_cast<std::size_t>(action[choice])] == 0) {
+        return false;
+      }
+      first += spec_.action.counts()[choice];
+    }
+    return true;
+  }
+
   bool replay(int row, std::span<const float> actions, std::uint64_t fingerprint) {
-    if (!spec_.deterministic) {
+    if (!spec_.deterministic || actions.size() / spec_.action.size() > longest_replay) {
       return false;
     }
     start_episode(row);
     const std::size_t width = spec_.action.size();
     for (std::size_t step = 0; step < actions.size() / width; ++step) {
       const std::span<const float> action = row_of(actions, step, width);
-      if (!spec_.action.contains(action)) {
+      if (!spec_.action.contains(action) || !is_legal(row, action)) {
         return false;
       }
       step_one(row, action);

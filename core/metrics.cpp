@@ -52,11 +52,12 @@ void Metrics::archive(const Archive& archive) {
     tags += known.tag + '\n';
   }
   archive.text("tags", tags);
+  archive.require(std::ranges::count(tags, '\n') <= 10'000, "tags");
   for (const std::string_view tag : split(tags, '\n')) {
     if (!tag.empty()) {
       Slot& target = slot(tag);
       archive.part(target.tag).value("sum", target.sum);
-      archive.part(target.tag).value("count", target.count);
+      archive.part(target.tag).counter("count", target.count);
     }
   }
 }

@@ -54,10 +54,6 @@ InputError unreadable(const std::filesystem::path& path, const std::string& reas
   return InputError{concat("cannot read ", quote(path.string()), ": ", reason)};
 }
 
-std::filesystem::path temporary_for(const std::filesystem::path& path) {
-  return path.string() + ".partial";
-}
-
 // The first number in a control-group file, or 0 where there is none.
 std::uint64_t cgroup_limit(const char* path) {
   std::uint64_t limit = 0;
@@ -162,9 +158,14 @@ std::string read_file(const std::filesystem::path& path, std::uint64_t largest) 
   return contents;
 }
 
+std::filesystem::path temporary_for(const std::filesystem::path& path) {
+  return path.string() + ".partial";
+}
+
 void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
   const std::filesystem::path temporary = temporary_for(path);
   try {
+    std::filesystem::remove(temporary);  // a link would lead the writing elsewhere
     File file = File::append_to(temporary, 0);
     for (const std::string_view part : parts) {
       file.write(part);
@@ -179,6 +180,7 @@ void replace_file(const std::filesystem::path& path, std::span<const std::string
 }
 
 void try_writing(const std::filesystem::path& path) {
+  std::filesystem::remove(temporary_for(path));
   File::append_to(temporary_for(path), 0);
   std::filesystem::remove(temporary_for(path));
 }

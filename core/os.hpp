@@ -1,7 +1,7 @@
 #pragma once
 
-// Every call to the operating system that the standard library does not cover. A port to another
-// system replaces os.cpp and os_process.cpp.
+// The calls to the operating system that the standard library does not cover. A port to another
+// system replaces os.cpp, os_process.cpp and the iconv of text_file.cpp.
 
 #include <cstdint>
 #include <filesystem>
@@ -52,6 +52,7 @@ inline void replace_file(const std::filesystem::path& path, std::string_view con
   replace_file(path, std::span(&contents, 1));
 }
 
+std::filesystem::path temporary_for(const std::filesystem::path& path);
 // Throws std::system_error if `replace_file` could not create its temporary file.
 void try_writing(const std::filesystem::path& path);
 

@@ -2,20 +2,19 @@
 
 #include <cmath>
 #include <hone/core/error.hpp>
-#include <hone/core/evaluate.hpp>
 #include <numeric>
 
-#include "core/games/match.hpp"
-#include "core/hash.hpp"
+#include "core/games/game_factory.hpp"
 #include "core/run_log.hpp"
 #include "core/stopwatch.hpp"
 #include "core/team_run.hpp"
 #include "core/text.hpp"
+#include "core/validation.hpp"
 
 namespace hone {
 namespace {
 
-// How stale policy.safetensors may get, for those who watch a run in progress.
+// The least time between the log points that replace policy.safetensors, for those who watch a run.
 constexpr double policy_file_seconds = 2;
 
 // The last 100 episodes, as in Stable-Baselines3's rollout/ metrics.
@@ -57,6 +56,10 @@ class RunLoop {
         folder_(folder),
         plan_(plan),
         settings_(plan.settings),
+        validation_(env, folder,
+                    {.episodes = settings_.eval_episodes,
+                     .seed = static_cast<std::uint64_t>(settings_.seed),
+                     .threads = plan.threads}),
         log_(open_log()) {
     progress_.budget = settings_.steps;
     good_ = {agent_.policy(), progress_.steps};
@@ -97,6 +100,7 @@ class RunLoop {
 
   // The logs are cut back only once the whole checkpoint has loaded.
   RunLog open_log() {
+    folder_.require_plain_files();
     if (!plan_.resume) {
       os::replace_file(folder_.config(), plan_.config);  // first, as it makes the folder a run
       plan_.team->meet();
@@ -105,7 +109,6 @@ class RunLoop {
     const TensorFile checkpoint = TensorFile::read(folder_.checkpoint());
     const Archive saved = Archive::loading(checkpoint);
     archive(saved);
-    saved.require(progress_.steps >= 0 && progress_.updates >= 0, "steps");
     if (settings_.steps < saved_budget_ && settings_.steps < progress_.steps) {
       throw InputError(concat("the run is at step ", with_commas(progress_.steps),
                               ", past a budget of ", with_commas(settings_.steps)));
@@ -124,24 +127,22 @@ class RunLoop {
         std::filesystem::remove(folder_.snapshot(step));
       }
     }
-    if (best_file_.empty()) {
-      std::filesystem::remove(folder_.best());
-    } else {
-      os::replace_file(folder_.best(), as_chars(std::span(best_file_)));
-    }
+    save_policy(*good_.policy, folder_.policy());
+    validation_.restore_best();
     if (!finished()) {
       std::filesystem::remove(folder_.result());
     }
   }
 
   void archive(const Archive& archive) {
-    archive.value("steps", progress_.steps);
+    archive.counter("steps", progress_.steps);
     archive_team(*plan_.team, archive, progress_.steps);
     archive.value("budget", saved_budget_);
-    archive.value("updates", progress_.updates);
+    archive.counter("updates", progress_.updates);
     archive.value("train_seconds", status_.train_seconds);
-    archive.value("best_score", best_score_);
-    archive.lasting_vector("best_file", best_file_);
+    archive.require(std::isfinite(status_.train_seconds) && status_.train_seconds >= 0,
+                    "train_seconds");
+    validation_.archive(archive);
     progress_.metrics.archive(archive.part("metrics"));
     recent_.archive(archive.part("recent"));
     agent_.archive(archive.part("agent"));
@@ -207,7 +208,11 @@ class RunLoop {
     newest_ = {agent_.policy(), progress_.steps};
     if (evaluating) {
       status_.train_seconds += watch.seconds();
-      validate(*newest_.policy);
+      const Evaluation evaluation = validation_.judge(*newest_.policy, progress_.metrics);
+      log_.add_evaluation(progress_.steps, evaluation);
+      if (as_game(env_) != nullptr) {
+        status_.match_return = evaluation.mean();
+      }
       watch.restart();
     }
     Metrics& metrics = progress_.metrics;
@@ -224,50 +229,9 @@ class RunLoop {
     for (RunObserver* observer : plan_.observers) {
       observer->on_log(progress_.steps, logged, *newest_.policy);
     }
-    if (since_policy_file_.seconds() >= policy_file_seconds) {
+    if (since_policy_file_.seconds() >= policy_file_seconds && good_.step > checkpoint_step_) {
       save_policy(*good_.policy, folder_.policy());
       since_policy_file_.restart();
-    }
-  }
-
-  void validate(const Policy& policy) {
-    const EvalOptions options{.episodes = settings_.eval_episodes,
-                              .seed = static_cast<std::uint64_t>(settings_.seed),
-                              .purpose = Purpose::validation,
-                              .threads = plan_.threads};
-    const Evaluation evaluation = evaluate(policy, env_, options);
-    if (const GameFactory* game = as_game(env_)) {
-      status_.match_return = evaluation.mean();
-      log_strength(policy, *game, options, evaluation);
-    }
-    log_.add_evaluation(progress_.steps, evaluation);
-    Metrics& metrics = progress_.metrics;
-    metrics.set("eval/mean_reward", evaluation.mean());
-    metrics.set("eval/mean_ep_length", evaluation.mean_length());
-    for (const EvalEpisode& episode : evaluation.episodes) {
-      if (episode.predicted_value) {
-        metrics.add("eval/predicted_value", *episode.predicted_value);
-        metrics.add("eval/discounted_return", episode.discounted_return);
-        metrics.add("eval/value_bias", *episode.predicted_value - episode.discounted_return);
-      }
-    }
-    if (evaluation.mean() >= best_score_) {  // a tie goes to the policy that has trained longer
-      best_score_ = evaluation.mean();
-      save_policy(policy, folder_.best());
-      const os::MappedFile saved = os::map_file(folder_.best());
-      best_file_.assign(saved.bytes.begin(), saved.bytes.end());
-    }
-  }
-
-  // `first` is the match against the first opponent.
-  void log_strength(const Policy& policy, const GameFactory& game, const EvalOptions& options,
-                    const Evaluation& first) {
-    const std::unique_ptr<Player> player =
-        policy_player(game.start()->spec(), policy.clone(), false);
-    const std::vector<std::string> opponents = game.eval_opponents();
-    for (std::size_t i = 0; i < opponents.size(); ++i) {
-      const Tally tally(i == 0 ? first : play_match(*player, opponents[i], game, options));
-      progress_.metrics.set("eval/score_vs_" + opponents[i], tally.score());
     }
   }
 
@@ -288,6 +252,7 @@ class RunLoop {
     log_.save(saving.part("log"));
     commit_checkpoint(*plan_.team, *policy, [&] { checkpoint.write(folder_.checkpoint()); });
     since_checkpoint_.restart();
+    checkpoint_step_ = progress_.steps;
   }
 
   void report_status() {
@@ -308,8 +273,8 @@ class RunLoop {
   RunStatus status_;
   RecentEpisodes recent_;
   std::int64_t saved_budget_ = 0;
-  double best_score_ = -std::numeric_limits<double>::infinity();
-  std::vector<std::uint8_t> best_file_;
+  std::int64_t checkpoint_step_ = 0;
+  Validation validation_;
   RunLog log_;  // after all that `open_log` loads
   DatedPolicy newest_;
   DatedPolicy good_;

@@ -61,6 +61,24 @@ os::File RunFolder::claim() const {
   }
 }
 
+void RunFolder::require_plain_files() const {
+  const auto require_plain = [](const Path& path) {
+    std::error_code ignored;
+    if (const fs::file_status status = fs::symlink_status(path, ignored);
+        fs::is_symlink(status) || fs::is_other(status)) {
+      throw InputError(concat(quote(path.string()),
+                              " is a link or a special file, which Hone does not write through"));
+    }
+  };
+  for (const Path& path : {metrics(), evaluations(), monitor(), events(), snapshots(), ranks()}) {
+    require_plain(path);
+  }
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(ranks(), ignored)) {
+    require_plain(entry.path());
+  }
+}
+
 RunFolder::Path RunFolder::checkpoint_part(int rank, std::int64_t step) const {
   return ranks() / std::to_string(rank) / concat(step, ".safetensors");
 }

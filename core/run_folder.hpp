@@ -23,6 +23,8 @@ class RunFolder {
   // Makes the folder if need be, and holds it for a new run for as long as the result lives. Throws
   // InputError if it cannot be written or holds any file of a run.
   os::File claim() const;
+  // Throws InputError if going on with the run would write outside its folder.
+  void require_plain_files() const;
 
   const Path& path() const { return path_; }
   Path config() const { return path_ / "config.json"; }

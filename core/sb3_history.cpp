@@ -1,11 +1,13 @@
 // A Stable-Baselines3 log folder: a monitor.csv per environment, and progress.csv where its CSV
 // logger was on.
 
+#include "core/sb3_history.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <hone/core/error.hpp>
 
-#include "core/history.hpp"
+#include "core/log_file.hpp"
 #include "core/text.hpp"
 
 namespace hone {
@@ -139,7 +141,7 @@ void add_monitors(const std::filesystem::path& folder, History& history) {
 
 // Its evaluation rows carry no time, so they take that of the row before.
 void add_progress(const std::filesystem::path& file, History& history) {
-  std::map<std::string, std::vector<LogPoint>> metrics;
+  std::map<std::string, std::vector<Reading>> metrics;
   double seconds = 0;
   CsvRows rows;
   const auto read = [&](const LogLine& line) {

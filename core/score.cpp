@@ -34,7 +34,7 @@ Json score_json(const Evaluation& evaluation, const std::string& opponent) {
                   {"wins", tally.wins},
                   {"draws", tally.draws},
                   {"losses", tally.losses},
-                  {"score", tally.score()},
+                  {"points", tally.score()},
                   {"elo", tally.elo()},
                   {"elo_low", tally.elo_interval().low},
                   {"elo_high", tally.elo_interval().high}});

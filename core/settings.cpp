@@ -86,8 +86,9 @@ Setting& Setting::unset_as(std::string word) {
   return *this;
 }
 
-Setting& Setting::only_if(std::function<bool()> condition) {
+Setting& Setting::only_if(std::function<bool()> condition, std::string needs) {
   condition_ = std::move(condition);
+  needs_ = std::move(needs);
   return *this;
 }
 
@@ -130,6 +131,11 @@ std::string Setting::accepts() const {
       target_);
 }
 
+bool Setting::takes_list() const {
+  return std::holds_alternative<std::vector<int>*>(target_) ||
+         std::holds_alternative<std::optional<std::vector<int>>*>(target_);
+}
+
 SettingValue Setting::value() const {
   return std::visit(
       Overloaded{[]<class T>(std::optional<T>* maybe) -> SettingValue {
@@ -141,6 +147,10 @@ SettingValue Setting::value() const {
 }
 
 std::string Setting::text() const {
+  return text_of(value());
+}
+
+std::string Setting::text_of(const SettingValue& value) const {
   return std::visit(
       Overloaded{[&](std::monostate) { return unset_word_; },
                  [](bool flag) -> std::string { return flag ? "true" : "false"; },
@@ -148,7 +158,7 @@ std::string Setting::text() const {
                  [](double number) { return shortest(number); },
                  [](const std::string& word) { return word; },
                  [](const std::vector<int>& list) { return concat("[", join(list, ","), "]"); }},
-      value());
+      value);
 }
 
 bool Setting::try_assign(std::string_view text) const {
@@ -203,6 +213,7 @@ Setting& Settings::insert(std::string_view name, Setting::Target target, std::st
     throw std::logic_error("the setting " + full_name + " is declared twice");
   }
   settings_.push_back(Setting(std::move(full_name), std::move(target), std::move(help)));
+  settings_.back().default_ = settings_.back().value();
   return settings_.back();
 }
 
@@ -233,6 +244,22 @@ const Setting& Settings::setting_for(const std::string& key) {
   std::vector<std::string> names(settings_.size());
   std::ranges::transform(settings_, names.begin(), &Setting::name);
   throw InputError(unknown_name("setting", key, names));
+}
+
+void Settings::reset_idle(const std::vector<Assignment>& kept) {
+  for (const Setting& setting : settings_) {
+    if (setting.is_idle() && std::ranges::count(kept, setting.name(), &Assignment::key) == 0) {
+      setting.assign(setting.text_of(setting.default_));
+    }
+  }
+}
+
+void Settings::refuse_idle() const {
+  for (const Setting& setting : settings_) {
+    if (setting.is_idle() && setting.value() != setting.default_) {
+      throw InputError(concat(setting.name(), " has no effect without ", setting.needs_));
+    }
+  }
 }
 
 void Settings::apply(const std::vector<Assignment>& assignments) {

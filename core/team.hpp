@@ -40,6 +40,12 @@ class Team {
   // The seed of a stream that each rank has its own of.
   std::uint64_t own_seed(std::uint64_t run_seed, StreamId stream) const;
 
+  // Counts a step that each rank has taken in its own environments.
+  void count(const VecStep& step, Progress& progress) const {
+    progress.count(step);
+    progress.steps += std::ssize(step.rewards) * (size() - 1);
+  }
+
   // Replaces each value with its mean over the ranks.
   virtual void average(std::span<float> /*values*/) {}
   // Replaces the values with those of rank 0.

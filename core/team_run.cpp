@@ -17,7 +17,7 @@ void archive_part(Agent& agent, Progress& progress, const Archive& archive) {
   std::int64_t steps = progress.steps;
   archive.value("steps", steps);
   archive.require(steps == progress.steps, "steps");
-  archive.value("updates", progress.updates);
+  archive.counter("updates", progress.updates);
   agent.archive(archive.part("agent"));
 }
 
@@ -95,6 +95,7 @@ void archive_team(Team& team, const Archive& archive, std::int64_t steps) {
 
 void follow(Agent& agent, const RunFolder& folder, const RunPlan& plan) {
   Team& team = *plan.team;
+  folder.require_plain_files();
   Progress progress{.budget = plan.settings.steps};
   if (plan.resume) {
     progress.steps = leaders_step(team, 0);

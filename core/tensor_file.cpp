@@ -6,6 +6,7 @@
 #include <hone/core/error.hpp>
 #include <hone/core/tensor_file.hpp>
 
+#include "core/format.hpp"
 #include "core/hash.hpp"
 #include "core/json.hpp"
 #include "core/os.hpp"
@@ -36,7 +37,10 @@ std::size_t element_bytes(std::string_view dtype) {
 bool fills(const TensorFile::Dims& shape, std::size_t element, std::size_t bytes) {
   auto expected = static_cast<double>(element);  // a double cannot overflow here
   for (const std::int64_t extent : shape) {
-    expected *= extent < 0 ? -1e300 : static_cast<double>(extent);
+    if (extent < 0) {
+      return false;
+    }
+    expected *= static_cast<double>(extent);
   }
   return expected == static_cast<double>(bytes);
 }
@@ -62,9 +66,13 @@ TensorFile TensorFile::parse(const std::filesystem::path& path, bool ours) {
   }
   const std::string_view body = contents.substr(length_bytes);
   const std::string_view header = body.substr(0, header_size);
-  try {
-    file.parse_header(header, std::as_bytes(std::span(body.substr(header_size))), owner);
-  } catch (const std::exception&) {
+  const bool sound =
+      file.parse_header(header, std::as_bytes(std::span(body.substr(header_size))), owner);
+  // A later version may have arrays that this one would take for damage.
+  if (file.has_text("format_version") && !version_problem(file.text("format_version")).empty()) {
+    file.refuse(version_problem(file.text("format_version")));
+  }
+  if (!sound) {
     file.refuse("it is damaged or cut short: its header does not describe its contents");
   }
   if (!ours) {
@@ -73,11 +81,6 @@ TensorFile TensorFile::parse(const std::filesystem::path& path, bool ours) {
   if (!file.has_text("format_version")) {
     file.refuse("it is damaged or was not written by Hone");
   }
-  const std::string& version = file.text("format_version");
-  if (version != std::to_string(format_version)) {
-    file.refuse(concat("it has format version ", quote(version), ", and this Hone reads up to ",
-                       format_version));
-  }
   const std::string_view covered = body.substr(std::min(checksum_end, body.size()));
   if (!header.starts_with(concat(checksum_opening, checksum_of({&covered, 1})))) {
     file.refuse("it is damaged: its checksum does not match");
@@ -85,25 +88,38 @@ TensorFile TensorFile::parse(const std::filesystem::path& path, bool ours) {
   return file;
 }
 
-void TensorFile::parse_header(std::string_view header, std::span<const std::byte> data,
-                              const std::shared_ptr<const void>& owner) {
-  const nlohmann::json entries = parse_json(header);
-  for (const auto& [name, entry] : entries.get_ref<const nlohmann::json::object_t&>()) {
-    if (name == "__metadata__") {
-      entry.get_to(texts_);
-      texts_.erase("checksum");
-      continue;
-    }
+// False unless the arrays lie end to end and fill the data, so that their sizes are real.
+bool TensorFile::parse_header(std::string_view header, std::span<const std::byte> data,
+                              const std::shared_ptr<const void>& owner) try {
+  nlohmann::json parsed = parse_json(header);
+  auto& entries = parsed.get_ref<nlohmann::json::object_t&>();
+  if (const auto metadata = entries.extract("__metadata__")) {
+    metadata.mapped().get_to(texts_);
+    texts_.erase("checksum");
+  }
+  std::vector<std::array<std::size_t, 2>> extents;
+  for (const auto& [name, entry] : entries) {
     Array array{entry.at("dtype"), entry.at("shape"), {}, owner};
-    const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
+    const auto [begin, end] =
+        extents.emplace_back(entry.at("data_offsets").get<std::array<std::size_t, 2>>());
     const std::size_t element = element_bytes(array.dtype);
     if (element == 0 || begin > end || end > data.size() ||
         !fills(array.shape, element, end - begin) || (header.size() + begin) % element != 0) {
-      throw InputError("an array does not fit");
+      return false;
     }
     array.bytes = data.subspan(begin, end - begin);
     arrays_[name] = std::move(array);
   }
+  std::ranges::sort(extents);
+  std::size_t filled = 0;
+  for (const auto [begin, end] : extents) {
+    if (begin != std::exchange(filled, end)) {
+      return false;
+    }
+  }
+  return filled == data.size();
+} catch (const std::exception&) {
+  return false;
 }
 
 void TensorFile::write(const std::filesystem::path& path) const {

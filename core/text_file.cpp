@@ -28,6 +28,9 @@ bool convert_to_utf8(std::string& text, const char* encoding) {
   std::size_t unread = text.size();
   std::size_t room = converted.size();
   iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    return false;
+  }
   iconv(converter, &from, &unread, &to, &room);
   iconv_close(converter);
   converted.resize(converted.size() - room);

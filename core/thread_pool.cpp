@@ -23,7 +23,8 @@ constexpr std::uint64_t one_at_end = std::uint64_t{1} << 32U;
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : stretches_(threads) {
+// Once another constructor has run, the destructor dismisses the workers if one fails to start.
+ThreadPool::ThreadPool(int threads) : ThreadPool(std::vector<Stretch>(threads)) {
   for (int thread = 1; thread < threads; ++thread) {
     workers_.emplace_back([this, thread] { serve(thread); });
   }

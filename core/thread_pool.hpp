@@ -42,6 +42,8 @@ class ThreadPool {
     std::atomic<std::uint64_t> bounds = 0;
   };
 
+  explicit ThreadPool(std::vector<Stretch> stretches) : stretches_(std::move(stretches)) {}
+
   void run(int count, const void* body, Call call);
   void serve(int thread);
   void work(int thread);

@@ -3,6 +3,7 @@
 #include <hone/core/error.hpp>
 
 #include "core/config.hpp"
+#include "core/eval_plan.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/score.hpp"
 #include "core/team_run.hpp"
@@ -31,6 +32,7 @@ Trainer::Trainer(Experiment& experiment, const Compute& compute, bool resume)
     : experiment_(experiment), compute_(compute), resume_(resume) {
   require_one_experiment(experiment, team_of(compute));
   try {
+    experiment.settings.refuse_idle();
     require_instance_for_each(team_of(compute), experiment.env->spec());
     // Before the agent, since loading a network sets LibTorch's thread count.
     if (const GameFactory* game = as_game(*experiment.env)) {
@@ -79,8 +81,8 @@ Trainer::Result Trainer::run(const RunFolder& folder, const RunPlan& plan) {
       evaluate(*policy, *experiment_.env,
                {.episodes = experiment_.run.final_eval_episodes,
                 .seed = static_cast<std::uint64_t>(experiment_.run.seed),
-                .threads = compute_.threads,
-                .gives_up = gives_up});
+                .threads = compute_.threads},
+               {.gives_up = gives_up});
   if (gives_up()) {
     score.reset();
   }

@@ -6,6 +6,7 @@
 
 #include "core/os.hpp"
 #include "core/text.hpp"
+#include "envs/registry.hpp"
 
 namespace hone {
 namespace {

@@ -77,7 +77,7 @@ class Pqn final : public hone::Agent {
   void archive(const hone::Archive& archive) override {
     model_.archive(archive.part("model"));
     envs_->archive(archive.part("envs"));
-    archive.array("rng", rng_.state());
+    archive.stream("rng", rng_);
   }
 
  private:

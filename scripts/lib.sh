@@ -8,7 +8,7 @@ libtorch_version=2.14.1
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libbox2d-dev libcli11-dev libgif-dev
   libhwy-dev libpango1.0-dev libprotozero-dev libxxhash-dev nlohmann-json3-dev fonts-dejavu-core)
-if [[ ${HONE_WINDOWS:-ON} != OFF ]]; then
+if [[ ${HONE_GUI:-ON} != OFF ]]; then
   build_packages+=(libsfml-dev libx11-dev libgl1-mesa-dri)
 fi
 if [[ ${HONE_MPI:-} == ON ]]; then
@@ -135,7 +135,7 @@ configure() {
   if command -v mpicxx >/dev/null; then
     mpi=ON
   fi
-  local options=("-DLibTorch_ROOT=$libtorch" "-DHONE_WINDOWS=${HONE_WINDOWS:-ON}"
+  local options=("-DLibTorch_ROOT=$libtorch" "-DHONE_GUI=${HONE_GUI:-ON}"
     "-DHONE_MPI=${HONE_MPI:-$mpi}" "-DHONE_CUDA=${HONE_CUDA:-OFF}" "${@:3}")
   if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "$root ${options[*]}" ]]; then
     rm -f "$folder/options"
@@ -164,6 +164,23 @@ compile() {
   # With its source folder as the base, ccache serves every clone.
   CCACHE_BASEDIR=$root ninja -C "$root/build" -j "$(nproc)" "$1" |
     sed -u '/^ninja: \(Entering\|no work\)/d; /Re-checking globbed/d' >&2
+}
+
+# build_sanitized PRESET TARGET...
+build_sanitized() {
+  need_packages "${build_packages[@]}" libgtest-dev libgmock-dev clang-19 libclang-rt-19-dev
+  need_libtorch
+  configure "$1" "$root/build/$1"
+  CCACHE_BASEDIR=$root ninja -C "$root/build/$1" -j "$(nproc)" "${@:2}"
+}
+
+# without_random_addresses COMMAND...: where that is allowed. They break older sanitizers on newer kernels.
+without_random_addresses() {
+  if setarch --addr-no-randomize true 2>/dev/null; then
+    setarch --addr-no-randomize "$@"
+  else
+    "$@"
+  fi
 }
 
 # need_python NAME...: installs scripts/requirements/NAME.txt into a virtual environment of Hone's

@@ -35,9 +35,16 @@ hone_configure(trace_policy)
 target_compile_options(trace_policy PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(trace_policy PRIVATE hone::agents)
 
+# Only the preset asan can link it.
+add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.cpp ../cli/names.cpp ../cli/bench/suite.cpp)
+hone_configure(fuzz_readers)
+target_include_directories(fuzz_readers PRIVATE "${PROJECT_BINARY_DIR}/cli/generated")
+target_link_libraries(fuzz_readers PRIVATE hone::agents hone::envs hone::viz)
+target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
+
 # The tests of the program itself. HONE_TEST_PYTHON names an interpreter that has pytest.
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
-if(NOT HONE_WINDOWS)
+if(NOT HONE_GUI)
   list(FILTER scripts EXCLUDE REGEX "test_window")
 endif()
 if(NOT HONE_MPI)

@@ -2,7 +2,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(PANGO REQUIRED IMPORTED_TARGET pangocairo>=1.44)
 find_package(GIF 5 REQUIRED)
 
-if(HONE_WINDOWS)
+if(HONE_GUI)
   find_package(SFML 2.5 COMPONENTS graphics)
   if(NOT SFML_FOUND)
     message(FATAL_ERROR "SFML 2.5 or 2.6 is missing. The preset 'server' builds without windows.")

@@ -3,7 +3,7 @@
 #include <deque>
 #include <hone/core/archive.hpp>
 
-#include "agents/nn/normalize.hpp"
+#include "agents/nn/observation_encoder.hpp"
 #include "agents/nn/tensor.hpp"
 #include "core/games/moves.hpp"
 

@@ -210,12 +210,13 @@ void ReplayBuffer::archive(const Archive& archive) {
                        std::min(steps + 1, ring_.slots()) * shape_.envs);
   archive.value("highest_priority", highest_priority_);
   // A draw must never reach a step that has no outcome.
-  bool sound = highest_priority_ >= 1 && (steps == 0 || priorities_->total() > 0);
+  bool sound = std::isfinite(highest_priority_) && highest_priority_ >= 1 &&
+               (steps == 0 || priorities_->total() > 0);
   for (int env = 0; env < shape_.envs; ++env) {
     sound =
         sound && priorities_->at(static_cast<int>(steps % ring_.slots()) * shape_.envs + env) == 0;
   }
-  archive.require(!archive.is_loading() || sound, "priorities");
+  archive.require(sound, "priorities");
 }
 
 }  // namespace hone

@@ -4,7 +4,7 @@
 
 #include "agents/buffers/replay_ring.hpp"
 #include "agents/buffers/sum_tree.hpp"
-#include "agents/nn/normalize.hpp"
+#include "agents/nn/observation_encoder.hpp"
 #include "agents/nn/tensor.hpp"
 
 namespace hone {

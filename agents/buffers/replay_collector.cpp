@@ -30,26 +30,19 @@ void ReplaySettings::declare(Settings& settings) {
       .add("prioritized_replay_alpha", priorities.alpha,
            "The power of its error that a transition's chance follows")
       .between(0, 1)
-      .only_if(prioritizes);
+      .only_if(prioritizes, "prioritized_replay=true");
   settings
       .add("prioritized_replay_beta0", prioritized_replay_beta0,
            "How far weights correct for that at first; it rises to 1")
       .between(0, 1)
-      .only_if(prioritizes);
+      .only_if(prioritizes, "prioritized_replay=true");
   settings.add("prioritized_replay_eps", priorities.epsilon, "Added to each error")
       .between(1e-20, 1e6)
-      .only_if(prioritizes);
+      .only_if(prioritizes, "prioritized_replay=true");
   encoder.declare(settings);
 }
 
 ReplayShape ReplaySettings::shape() const {
-  const ReplaySettings usual;
-  if (!prioritized_replay &&
-      (priorities.alpha != usual_alpha || priorities.epsilon != usual.priorities.epsilon ||
-       prioritized_replay_beta0 != usual.prioritized_replay_beta0)) {
-    throw InputError(
-        "prioritized_replay_alpha, _beta0 and _eps combine only with prioritized_replay=true");
-  }
   return {buffer_size, n_envs, n_steps, gamma,
           prioritized_replay ? std::optional(priorities) : std::nullopt};
 }
@@ -100,7 +93,7 @@ const VecStep& ReplayCollector::execute(Progress& progress) {
     stretch_to(action_space_, executed_);
   }
   const VecStep& result = envs_->step(executed_);
-  progress.count(result, team_->size());
+  team_->count(result, progress);
   encoder_.observe(result.obs);
   buffer_.add(actions_, result);
   return result;
@@ -132,8 +125,8 @@ void ReplayCollector::archive(const Archive& archive) {
   envs_->archive(archive.part("envs"));
   encoder_.archive(archive.part("encoder"));
   buffer_.archive(archive.part("buffer"));
-  archive.array("acting_rng", acting_rng_.state());
-  archive.array("sampling_rng", sampling_rng_.state());
+  archive.stream("acting_rng", acting_rng_);
+  archive.stream("sampling_rng", sampling_rng_);
   if (archive.is_loading()) {
     buffer_.start_from(envs_->current());
   }

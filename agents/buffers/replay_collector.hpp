@@ -19,8 +19,6 @@ struct ReplaySettings {
   bool prioritized_replay = false;
   Prioritization priorities;
   double prioritized_replay_beta0 = 0.4;
-  // Not a setting: the agent's default.
-  double usual_alpha = priorities.alpha;
 
   void declare(Settings& settings);
   // Throws InputError if a setting was changed that the others leave without effect.
@@ -49,6 +47,7 @@ class ReplayCollector {
   // For `choose`: the encoded observations, and their masks.
   const Tensor& obs();
   std::span<const std::uint8_t> masks() const { return envs_->current().masks; }
+  const VecStep& current() const { return envs_->current(); }
   // The stream for exploring.
   Rng& rng() { return acting_rng_; }
 

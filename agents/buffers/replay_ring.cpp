@@ -3,7 +3,7 @@
 #include <hone/core/error.hpp>
 #include <limits>
 
-#include "agents/nn/normalize.hpp"
+#include "agents/nn/observation_encoder.hpp"
 #include "agents/nn/tensor.hpp"
 #include "core/rows.hpp"
 
@@ -107,7 +107,7 @@ void ReplayRing::add(std::span<const float> actions, const VecStep& result) {
 }
 
 void ReplayRing::archive(const Archive& archive) {
-  archive.value("steps", steps_);
+  archive.counter("steps", steps_);
   archive.lasting_vector("records", records_);
   archive.lasting_vector("finals", finals_);
   archive.vector("free_finals", free_finals_);
@@ -118,8 +118,8 @@ void ReplayRing::archive(const Archive& archive) {
 bool ReplayRing::is_sound() const {
   const auto finals = static_cast<std::int64_t>(finals_.size() / frame_bytes_);
   const auto is_final = [finals](std::int32_t index) { return index >= 0 && index < finals; };
-  if (steps_ < 0 || finals_.size() % frame_bytes_ != 0 ||
-      !std::ranges::all_of(free_finals_, is_final) ||
+  if (steps_ > std::numeric_limits<std::int64_t>::max() / 2 / envs_ ||
+      finals_.size() % frame_bytes_ != 0 || !std::ranges::all_of(free_finals_, is_final) ||
       records_.size() != (std::min(steps_, slots_ - 1) + 1) * envs_ * record_bytes_) {
     return false;
   }

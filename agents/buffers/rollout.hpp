@@ -24,7 +24,6 @@ struct SampleShape {
 
 // The memories of an actor and a critic, a row for each sequence. Undefined where they have none.
 struct Memories {
-  Memories() = default;
   Memories(std::int64_t rows, int width);
 
   Tensor actor;
@@ -35,7 +34,6 @@ struct Rollout;
 
 // On-policy experience, as matrices with a row per sample.
 struct Samples {
-  Samples() = default;
   Samples(std::int64_t rows, const SampleShape& shape);
 
   int size() const { return static_cast<int>(actions.size(0)); }

@@ -54,7 +54,7 @@ Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
     }
     act(model, step);
     const VecStep& result = envs_->step(actions_);
-    progress.count(result, team_->size());
+    team_->count(result, progress);
     record(model, step, result);
   }
   encoder_.moments().pool(*team_);
@@ -162,6 +162,10 @@ void RolloutCollector::close_episode(ActorCritic& model, int row, const VecStep&
     const Tensor memory = shape_.state > 0 ? memories_.critic.narrow(0, env, 1) : Tensor();
     rollout_.final_values[row] = elements(model.appraise(final_obs_, memory)[0])[0];
   }
+  forget_episode(env);
+}
+
+void RolloutCollector::forget_episode(int env) {
   if (shape_.state > 0) {
     memories_.actor[env].zero_();
     memories_.critic[env].zero_();
@@ -186,13 +190,29 @@ void RolloutCollector::archive(const Archive& archive) {
   envs_->archive(archive.part("envs"));
   encoder_.archive(archive.part("encoder"));
   scaler_.archive(archive.part("scaler"));
-  archive.array("rng", rng_.state());
+  archive.stream("rng", rng_);
   if (rollout_.frames) {
     rollout_.frames->archive(archive);
   }
   if (shape_.state > 0) {
     archive_tensor(archive, "actor_memory", memories_.actor);
     archive_tensor(archive, "critic_memory", memories_.critic);
+  }
+  if (archive.is_loading()) {
+    forget_restarted();
+  }
+}
+
+void RolloutCollector::forget_restarted() {
+  const VecStep& now = envs_->current();
+  scaler_.forget_ended(now);
+  for (int env = 0; env < rollout_.envs; ++env) {
+    if (now.ended(env)) {
+      forget_episode(env);
+      if (rollout_.frames) {
+        rollout_.frames->close(rollout_.size() - rollout_.envs + env, true);
+      }
+    }
   }
 }
 

@@ -4,7 +4,8 @@
 
 #include "agents/buffers/rollout.hpp"
 #include "agents/nn/actor_critic.hpp"
-#include "agents/nn/normalize.hpp"
+#include "agents/nn/observation_encoder.hpp"
+#include "agents/nn/reward_scaler.hpp"
 
 namespace hone {
 
@@ -35,7 +36,7 @@ class RolloutCollector {
   // Of observations, and of returns.
   std::array<RunningMoments*, 2> statistics() { return {&encoder_.moments(), &scaler_.moments()}; }
 
-  // As `adopt_policy`, and keeps the critic's values in the units that its rewards will have.
+  // As `adopt_policy`, and where that policy learned from scaled rewards, keeps its critic's units.
   void adopt(const TensorFile& saved, ActorCritic& model);
   void archive(const Archive& archive);
 
@@ -45,6 +46,8 @@ class RolloutCollector {
   void remember(ActorCritic& model, int step);
   void keep_values(int first_row, const Heads& values);
   void close_episode(ActorCritic& model, int row, const VecStep& result);
+  void forget_episode(int env);
+  void forget_restarted();
   void record(ActorCritic& model, int step, const VecStep& result);
 
   RolloutSettings settings_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agents/nn/normalize.hpp"
+#include "agents/nn/observation_encoder.hpp"
 
 namespace hone {
 

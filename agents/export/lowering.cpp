@@ -100,10 +100,10 @@ class Lowering : Builder {
 
   int spread_choices(const NetworkSpec& network, int frames) {
     const std::vector<int>& counts = encoder_.space().counts();
+    const Tensor all = network.embedding_size > 0 ? array(network.name + ".embedding") : Tensor();
     std::vector<int> tables;
     for (int choice = 0, first = 1; network.embedding_size > 0 && choice < std::ssize(counts);
          ++choice) {
-      const Tensor all = array(network.name + ".embedding");
       tables.push_back(
           constant(at::cat({all.narrow(0, 0, 1), all.narrow(0, first, counts[choice])})));
       first += counts[choice];

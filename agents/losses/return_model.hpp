@@ -32,8 +32,6 @@ struct ReturnModel {
   void add_expectations(std::span<const float> outputs, std::span<float> sums) const;
   // Given one action's outputs. Empty under `mean`.
   std::vector<Insight::Outcome> outcomes(std::span<const float> outputs) const;
-
-  bool operator==(const ReturnModel&) const = default;
 };
 
 }  // namespace hone

@@ -37,7 +37,7 @@ ActionValueModel::ActionValueModel(const ActionValueSettings& settings, ActionRu
           compute,
           squashed_actor(settings, rule, action_space, collector.encoder()).beyond_fused())),
       actor({squashed_actor(settings, rule, action_space, collector.encoder())}, settings.optimizer,
-            engine, "the actor"),
+            engine, "the actor", rule == ActionRule::squashed),
       critics(settings.critics,
               settings.architecture.critic("critic", collector.encoder(), action_space.size()),
               settings.optimizer, engine),
@@ -45,7 +45,6 @@ ActionValueModel::ActionValueModel(const ActionValueSettings& settings, ActionRu
       squashed_next(action_space.size(), engine),
       squashed_acting(action_space.size(), engine),
       rng(engine.team->own_seed(seed, {.purpose = Purpose::learning, .index = 1})) {
-  settings.optimizer.validate({});
   require_room(actor.specs, settings.replay.batch_size);
   require_room(critics.networks().specs, settings.replay.batch_size);
   Rng weights(derive_seed(seed, {Purpose::weights}));
@@ -93,16 +92,16 @@ std::unique_ptr<Policy> ActionValueModel::policy() const {
 }
 
 void ActionValueModel::init_from(const TensorFile& saved) {
-  critics.adopt(
-      adopt_policy(saved, description(), collector.encoder(),
-                   {&actor.parameters, &actor.target_parameters, &critics.networks().parameters}));
+  critics.adopt(adopt_policy(saved, description(), collector.encoder(),
+                             {&actor.parameters, &critics.networks().parameters}));
+  actor.update_targets(1);
 }
 
 void ActionValueModel::archive(const Archive& archive) {
   collector.archive(archive.part("collector"));
   actor.archive(archive.part("actor"));
   critics.archive(archive.part("critics"));
-  archive.array("rng", rng.state());
+  archive.stream("rng", rng);
 }
 
 }  // namespace hone

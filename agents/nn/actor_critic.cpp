@@ -1,7 +1,5 @@
 #include "agents/nn/actor_critic.hpp"
 
-#include <ATen/ops/tensor.h>
-
 #include <cmath>
 #include <hone/core/error.hpp>
 
@@ -16,9 +14,6 @@ PolicySpec describe_actor_critic(const ActorCriticSettings& settings,
                                  const ObservationEncoder& encoder, const EnvSpec& env) {
   const Space& action = env.action;
   const bool remembers = settings.recurrent != Recurrence::none;
-  if (!remembers && settings.recurrent_size != ActorCriticSettings().recurrent_size) {
-    throw InputError("recurrent_size does not combine with recurrent=none");
-  }
   if (action.is_choice() && settings.log_std_init != 0) {
     throw InputError("log_std_init needs continuous actions, not " + action.describe());
   }
@@ -47,7 +42,7 @@ void ActorCriticSettings::declare(Settings& settings) {
                       "Memory for the actor and for the critic, before their hidden layers");
   settings.add("recurrent_size", recurrent_size, "Its units")
       .between(1, widest_layer)
-      .only_if([this] { return recurrent != Recurrence::none; });
+      .only_if([this] { return recurrent != Recurrence::none; }, "recurrent");
   sde.declare(settings);
 }
 
@@ -88,16 +83,12 @@ void ActorCritic::initialize(std::uint64_t run_seed) {
   }
   if (log_std_.defined()) {
     parameters_.modify(sde_noise_ ? "actor.log_std" : "log_std").fill_(settings_.log_std_init);
-    // Around zero, every sample for a box such as [10, 12] would be clipped to the same action.
-    std::vector<float> middles;
-    std::ranges::transform(spec_.action.low(), spec_.action.high(), std::back_inserter(middles),
-                           [](float low, float high) {
-                             return std::isfinite(low + high) ? (low + high) / 2
-                                                              : std::clamp(0.0F, low, high);
-                           });
-    const Tensor bias = parameters_.modify("actor.head0.bias");
-    bias.add_(at::tensor(middles).to(bias));
+    centre_on_box(parameters_, spec_.actor, spec_.action);
   }
+}
+
+void ActorCritic::require_room_for(std::int64_t batch_size) const {
+  require_room(std::array{spec_.actor, spec_.critics[0]}, batch_size);
 }
 
 void ActorCritic::start_rollout() {

@@ -32,6 +32,7 @@ class ActorCritic {
               const EnvSpec& env, const Compute& compute);
 
   void initialize(std::uint64_t run_seed);
+  void require_room_for(std::int64_t batch_size) const;
 
   // Comes before a rollout's first `sample`.
   void start_rollout();

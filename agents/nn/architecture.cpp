@@ -52,24 +52,21 @@ void Architecture::declare(Settings& settings, bool has_critic) {
   add_list("conv_channels", conv_channels,
            "Of each convolution; auto is [32,64,64] on images from 36 x 36, else none");
   add_list("conv_kernels", conv_kernels, "Their sides; auto is [8,4,3] on those images, else 3")
-      .only_if(convolves);
+      .only_if(convolves, "conv_channels");
   add_list("conv_strides", conv_strides, "Their strides; auto is [4,2,1] on those images, else 1")
-      .only_if(convolves);
+      .only_if(convolves, "conv_channels");
   settings
       .add("residual_blocks", residual_blocks,
            "Pairs of 3 x 3 convolutions with a skip, after those")
       .between(0, most_layers);
   settings.add("residual_channels", residual_channels, "Channels in those blocks")
       .between(1, widest_layer)
-      .only_if([this] { return residual_blocks > 0; });
+      .only_if([this] { return residual_blocks > 0; }, "residual_blocks");
   settings.add("custom_network", custom_network, "A module of your own, before the hidden layers");
 }
 
 NetworkSpec Architecture::actor(std::string name, const ObservationEncoder& encoder,
                                 std::vector<int> heads) const {
-  if (residual_blocks == 0 && residual_channels != Architecture().residual_channels) {
-    throw InputError("residual_channels does not combine with residual_blocks=0");
-  }
   const Space& space = encoder.space();
   const int embedding_size = encoder.settings().embedding_size;
   NetworkSpec spec{.name = std::move(name),

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "agents/nn/network_spec.hpp"
-#include "agents/nn/normalize.hpp"
+#include "agents/nn/observation_encoder.hpp"
 
 namespace hone {
 

@@ -36,7 +36,8 @@ void CriticSettings::declare(Settings& settings) {
   settings.add("n_critics", n_critics, "Critics, each with its own target")
       .between(1, most_critics);
   settings.add("critic_min_weight", min_weight, "λ in λ·min + (1 − λ)·max over the critics")
-      .between(0, 1);
+      .between(0, 1)
+      .only_if([this] { return n_critics > 1; }, "several n_critics");
   settings.add("critic_learning_rate", learning_rate, "Where it differs from learning_rate")
       .above(0)
       .unset_as("auto");
@@ -57,9 +58,6 @@ Critics::Critics(const CriticSettings& settings, const NetworkSpec& spec,
       temporal_difference_(engine),
       combined_(host_matrix(0, 1)),
       appraisal_{0, host_matrix(0, spec.actions)} {
-  if (settings.n_critics == 1 && settings.min_weight != 1) {
-    throw InputError("critic_min_weight does not combine with n_critics=1");
-  }
   for (int i = 0; i < settings.n_critics; ++i) {
     shares_.push_back(host_matrix(0, 1));
   }

@@ -78,6 +78,7 @@ CustomShape measure_custom(const NetworkSpec& spec) {
     shape.arrays.push_back({name,
                             tensor.dim() == 0 ? std::vector<std::int64_t>{1} : tensor.sizes().vec(),
                             ArraySpec::Role::custom});
+    shape.arrays.back().is_frozen = !tensor.requires_grad();
   }
   constexpr std::int64_t rows = 3;
   const std::string subject = concat("custom_network=", spec.custom, ", given a batch of ",

@@ -2,6 +2,7 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/linalg_qr.h>
+#include <ATen/ops/tensor.h>
 
 #include <cmath>
 #include <numbers>
@@ -90,11 +91,21 @@ void initialize_noise(Parameters& parameters, const NetworkSpec& spec, std::opti
   for (const ArraySpec& array : spec.arrays()) {
     if (array.role == ArraySpec::Role::noise_scale) {
       parameters.modify(array.name)
-          .fill_(spec.noise == WeightNoise::factorised
+          .fill_(spec.noise == WeightNoise::factorized
                      ? size.value_or(0.5) / std::sqrt(array.fan_in)
                      : size.value_or(0.017));
     }
   }
+}
+
+void centre_on_box(Parameters& parameters, const NetworkSpec& actor, const Space& action) {
+  std::vector<float> middles;
+  std::ranges::transform(
+      action.low(), action.high(), std::back_inserter(middles), [](float low, float high) {
+        return std::isfinite(low + high) ? (low + high) / 2 : std::clamp(0.0F, low, high);
+      });
+  const Tensor bias = parameters.modify(actor.layers().back().bias());
+  bias.add_(at::tensor(middles).to(bias));
 }
 
 }  // namespace hone

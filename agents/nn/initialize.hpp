@@ -19,8 +19,12 @@ void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng&
                            double head_gain);
 
 // The first scales of noisy layers (Fortunato et al. 2018): `size` over the root of a layer's
-// inputs under factorised noise, and `size` itself under independent noise. The paper's are 0.5 and
+// inputs under factorized noise, and `size` itself under independent noise. The paper's are 0.5 and
 // 0.017.
 void initialize_noise(Parameters& parameters, const NetworkSpec& spec, std::optional<double> size);
+
+// Moves a Gaussian's mean to the middle of the box. Around zero, every sample for one such as
+// [10, 12] would be clipped to the same action.
+void centre_on_box(Parameters& parameters, const NetworkSpec& actor, const Space& action);
 
 }  // namespace hone

@@ -1,7 +1,7 @@
 #pragma once
 
 // The vector code of the fused backend. Highway compiles it for several instruction sets and picks
-// one at run time. All of it treats denormal numbers as zero, and passes NaNs on.
+// one at run time. It passes NaNs on, and on x86 its arithmetic treats denormal numbers as zero.
 
 #include <cstddef>
 #include <cstdint>

@@ -38,13 +38,14 @@ void Network::take_pending(std::span<const Tensor> gradients) {
   }
 }
 
-void require_room(std::span<const NetworkSpec> specs, int batch_size) {
+void require_room(std::span<const NetworkSpec> specs, std::int64_t batch_size) {
   constexpr double copies = 5;  // three passes' activations, and their gradients
   double floats = 0;
   for (const NetworkSpec& spec : specs) {
-    floats += copies * spec.activations() * batch_size;
+    floats += copies * spec.activations() * static_cast<double>(batch_size);
   }
-  require_memory(floats * sizeof(float), "minibatches of batch_size=" + std::to_string(batch_size));
+  require_memory(floats * sizeof(float),
+                 "minibatches of " + std::to_string(batch_size) + " samples");
 }
 
 std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters& parameters) {

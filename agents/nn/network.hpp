@@ -59,7 +59,7 @@ class Network {
 };
 
 // Throws InputError if learning from minibatches of this size would not fit in memory.
-void require_room(std::span<const NetworkSpec> specs, int batch_size);
+void require_room(std::span<const NetworkSpec> specs, std::int64_t batch_size);
 
 // On the backend of `parameters`, which must outlive it.
 std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters& parameters);

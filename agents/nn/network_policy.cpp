@@ -163,9 +163,9 @@ class NetworkPolicy final : public Policy {
 };
 
 std::string shape_text(const PolicySpec& spec, const ObservationEncoder& encoder) {
-  std::string text = concat(spec.actor.describe("net_arch"),
-                            " norm_obs=", encoder.settings().norm_obs ? "true" : "false",
-                            " frame_stack=", encoder.settings().frame_stack);
+  std::string text =
+      concat(spec.actor.describe(), " norm_obs=", encoder.settings().norm_obs ? "true" : "false",
+             " frame_stack=", encoder.settings().frame_stack);
   if (!spec.critics.empty()) {
     text += concat(" critic_arch=[", join(spec.critics[0].hidden, ","), "]",
                    spec.critics[0].heads.size() > 1 ? " rnd=true" : "");
@@ -208,7 +208,11 @@ std::unique_ptr<Policy> make_policy(const PolicySpec& spec, const ObservationEnc
 
 std::unique_ptr<Policy> read_policy(const TensorFile& file, const Compute& compute) {
   const auto [spec, encoder] = load_description(file);
-  return build_policy(spec, encoder, start_engine(compute, spec.actor.beyond_fused()),
+  std::string beyond_fused = spec.actor.beyond_fused();
+  for (const NetworkSpec& critic : spec.critics) {
+    beyond_fused = beyond_fused.empty() ? critic.beyond_fused() : beyond_fused;
+  }
+  return build_policy(spec, encoder, start_engine(compute, beyond_fused),
                       [&](Parameters& parameters) { parameters.load(file); });
 }
 

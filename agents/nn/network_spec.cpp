@@ -52,6 +52,10 @@ class FrontEnd {
     channels_ = outputs;
     activations += features;
     features = static_cast<double>(channels_) * height_ * width_;
+    if (features > most_features) {
+      throw InputError(concat("the layer ", name, " of ", quote(spec_.name), " would have over ",
+                              with_commas(static_cast<std::int64_t>(most_features)), " outputs"));
+    }
   }
 
   void add_convolutions() {
@@ -237,8 +241,8 @@ std::string NetworkSpec::beyond_fused() const {
   return layer_norm ? "layer_norm" : "";
 }
 
-std::string NetworkSpec::describe(const std::string& arch) const {
-  std::string text = concat(arch, "=[", join(hidden, ","),
+std::string NetworkSpec::describe() const {
+  std::string text = concat("net_arch=[", join(hidden, ","),
                             "] activation=", activation_names[static_cast<int>(activation)]);
   const auto note = [&](bool applies, const auto&... parts) {
     text += applies ? concat(" ", parts...) : "";

@@ -12,8 +12,8 @@ inline const std::vector<std::string> activation_names{"tanh", "relu"};
 enum class Recurrence : std::uint8_t { none, lstm, gru };
 inline const std::vector<std::string> recurrence_names{"none", "lstm", "gru"};
 
-enum class WeightNoise : std::uint8_t { none, factorised, independent };
-inline const std::vector<std::string> weight_noise_names{"none", "factorised", "independent"};
+enum class WeightNoise : std::uint8_t { none, factorized, independent };
+inline const std::vector<std::string> weight_noise_names{"none", "factorized", "independent"};
 
 // What follows from the last hidden layer besides the heads.
 enum class Spread : std::uint8_t {
@@ -66,6 +66,8 @@ struct ArraySpec {
   std::int64_t fan_in = 0;
   bool in_head = false;
   bool is_dense = false;
+  // A custom network's buffer, which has no gradient.
+  bool is_frozen = false;
 };
 
 // Square, with no padding, and followed by ReLU.
@@ -129,8 +131,8 @@ struct NetworkSpec {
 
   // The setting that the fused backend has no code for, or nothing.
   std::string beyond_fused() const;
-  // As the settings that shape it, for messages. `arch` is the name for its hidden layers.
-  std::string describe(const std::string& arch) const;
+  // As the settings that shape it, for messages.
+  std::string describe() const;
 
   bool operator==(const NetworkSpec&) const = default;
 };

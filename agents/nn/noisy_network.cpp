@@ -18,7 +18,7 @@ class NoisyNetwork final : public Network {
  public:
   NoisyNetwork(const NetworkSpec& spec, const Parameters& parameters)
       : Network(parameters),
-        factorised_(spec.noise == WeightNoise::factorised),
+        factorized_(spec.noise == WeightNoise::factorized),
         layers_(spec.layers()),
         sampled_(ParameterLayout().add(without_noise(spec)), parameters.engine()),
         inner_(make_network(without_noise(spec), sampled_)),
@@ -62,12 +62,12 @@ class NoisyNetwork final : public Network {
     };
     const auto next = [&] {
       const auto normal = static_cast<float>(rng.normal());
-      return factorised_ ? std::copysign(std::sqrt(std::abs(normal)), normal) : normal;
+      return factorized_ ? std::copysign(std::sqrt(std::abs(normal)), normal) : normal;
     };
     const std::span<float> weights = part(layer.weight());
     const std::span<float> biases = part(layer.bias());
     std::ranges::generate(biases, next);
-    if (!factorised_) {
+    if (!factorized_) {
       std::ranges::generate(weights, next);
       return;
     }
@@ -94,7 +94,7 @@ class NoisyNetwork final : public Network {
   }
   Tensor dense_part(const Tensor& plain) const { return plain.slice(0, dense_first_); }
 
-  bool factorised_;
+  bool factorized_;
   std::vector<LayerSpec> layers_;
   Parameters sampled_;
   std::unique_ptr<Network> inner_;

@@ -15,7 +15,14 @@ Optimizer::Optimizer(const OptimizerSettings& settings, Parameters& parameters, 
       subject_(std::move(subject)),
       rate_(settings.learning_rate),
       first_moments_(at::zeros_like(parameters.values())),
-      second_moments_(at::zeros_like(parameters.values())) {}
+      second_moments_(at::zeros_like(parameters.values())) {
+  settings.schedule.validate("lr");
+  for (const ParameterLayout::Entry& entry : parameters.layout().entries()) {
+    if (entry.is_frozen && settings.weight_decay > 0) {
+      throw InputError("weight_decay would wear away " + entry.name + ", which is not learned");
+    }
+  }
+}
 
 double Optimizer::set_progress(double fraction) {
   rate_ = settings_.rate_at(fraction);
@@ -84,7 +91,7 @@ void Optimizer::update_with_torch(const UpdateRule& rule, const Tensor& gradient
 }
 
 void Optimizer::archive(const Archive& archive) {
-  archive.value("steps", steps_);
+  archive.counter("steps", steps_);
   archive_tensor(archive, "first_moments", first_moments_);
   archive_tensor(archive, "second_moments", second_moments_);
 }

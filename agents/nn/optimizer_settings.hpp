@@ -21,11 +21,11 @@ struct OptimizerSettings {
   double rms_prop_eps = 1e-5;
   double momentum = 0;
   bool nesterov = false;
+  // Stable-Baselines3's switch from RMSProp to Adam, which A2C and A3C declare.
+  bool use_rms_prop = true;
 
   void declare(Settings& settings);
-  // Throws InputError if a setting was moved from the agent's `defaults` that this kind of
-  // optimiser would ignore.
-  void validate(const OptimizerSettings& defaults) const;
+  OptimizerKind kind_in_use() const;
 
   double rate_at(double fraction) const { return learning_rate * schedule.factor(fraction); }
   // For step number `step`, counted from 1, and a gradient whose norm is `norm`.

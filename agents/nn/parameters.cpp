@@ -20,7 +20,7 @@ ParameterLayout& ParameterLayout::add(std::string name, std::vector<std::int64_t
 
 ParameterLayout& ParameterLayout::add(const NetworkSpec& network) {
   for (const ArraySpec& array : network.arrays()) {
-    add(array.name, array.shape);
+    add(array.name, array.shape).entries_.back().is_frozen = array.is_frozen;
   }
   return *this;
 }
@@ -88,14 +88,14 @@ void Parameters::save(TensorFile& file) const {
   if (!all_finite(elements(host))) {
     throw NumericError("a weight is NaN or infinite");
   }
-  for (const auto& [name, shape, offset, size] : layout_.entries()) {
+  for (const auto& [name, shape, offset, size, is_frozen] : layout_.entries()) {
     file.put<float>(name, elements(host).subspan(offset, size), shape);
   }
 }
 
 void Parameters::load(const TensorFile& file) {
   const Tensor host = to_host(modify());
-  for (const auto& [name, shape, offset, size] : layout_.entries()) {
+  for (const auto& [name, shape, offset, size, is_frozen] : layout_.entries()) {
     if (file.shape(name) != shape) {
       file.refuse(concat(quote(name), " is ", join(file.shape(name), " x "), " where ",
                          join(shape, " x "), " is needed"));
@@ -116,6 +116,8 @@ void archive_tensor(const Archive& archive, const std::string& name, const Tenso
   const Tensor host = to_host(tensor);
   archive.array(name, elements(host));
   if (archive.is_loading()) {
+    archive.require(std::ranges::none_of(elements(host), [](float x) { return std::isnan(x); }),
+                    name);
     tensor.copy_(host);
   }
 }

@@ -17,6 +17,7 @@ class ParameterLayout {
     std::vector<std::int64_t> shape;
     std::int64_t offset = 0;
     std::int64_t size = 0;
+    bool is_frozen = false;
   };
 
   ParameterLayout& add(std::string name, std::vector<std::int64_t> shape);

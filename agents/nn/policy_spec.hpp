@@ -6,7 +6,7 @@
 
 #include "agents/losses/return_model.hpp"
 #include "agents/nn/network_spec.hpp"
-#include "agents/nn/normalize.hpp"
+#include "agents/nn/observation_encoder.hpp"
 
 namespace hone {
 

@@ -11,17 +11,15 @@ void PopArtSettings::declare(Settings& settings) {
   settings.add("norm_return", norm_return, "Critics learn standardised returns (Pop-Art)");
   settings.add("return_rate", return_rate, "Share of each minibatch in the returns' statistics")
       .above(0)
-      .at_most(1);
-  settings.add("clip_return", clip_return, "Bound on a standardised return").above(0);
+      .at_most(1)
+      .only_if([this] { return norm_return; }, "norm_return=true");
+  settings.add("clip_return", clip_return, "Bound on a standardised return")
+      .above(0)
+      .only_if([this] { return norm_return; }, "norm_return=true");
 }
 
 PopArt::PopArt(const PopArtSettings& settings, Trainable& critics)
     : settings_(settings), critics_(critics), normalized_(host_matrix(0, 1)) {
-  const PopArtSettings defaults;
-  if (!settings.norm_return && (settings.return_rate != defaults.return_rate ||
-                                settings.clip_return != defaults.clip_return)) {
-    throw InputError("return_rate and clip_return do not combine with norm_return=false");
-  }
   for (const NetworkSpec& spec : critics.specs) {
     const LayerSpec head = spec.layers().back();
     weights_.push_back(critics.parameters.layout().at(head.weight()));
@@ -92,7 +90,8 @@ void PopArt::change_units(ValueScale units) {
 void PopArt::archive(const Archive& archive) {
   archive.value("scale", units_.scale);
   archive.value("shift", units_.shift);
-  archive.value("batches", batches_);
+  archive.require(std::isfinite(units_.scale + units_.shift) && units_.scale > 0, "scale");
+  archive.counter("batches", batches_);
 }
 
 }  // namespace hone

@@ -15,14 +15,12 @@ Setting& Schedule::declare(Settings& settings, const std::string& stem,
       .add(stem + "_final_fraction", final_fraction,
            "The share of " + subject + " left at the end; auto is 0, or 0.01 if exponential")
       .between(0, 1)
-      .unset_as("auto");
+      .unset_as("auto")
+      .only_if([this] { return shape != Shape::constant; }, "a " + stem + "_schedule");
   return choice;
 }
 
 void Schedule::validate(const std::string& stem) const {
-  if (shape == Shape::constant && final_fraction) {
-    throw InputError(stem + "_final_fraction does not combine with " + stem + "_schedule=constant");
-  }
   if (shape == Shape::exponential && final_fraction == 0.0) {
     throw InputError(stem + "_final_fraction=0 does not combine with " + stem +
                      "_schedule=exponential, which never reaches 0");

@@ -24,7 +24,7 @@ struct Engine {
 };
 
 // Also sets LibTorch's thread count. Throws InputError if the device is missing or does not go with
-// the backend. `beyond_fused` names a setting that only torch can run, if there is one.
+// the backend. `beyond_fused` names what only torch can run, if anything.
 Engine start_engine(const Compute& compute, const std::string& beyond_fused = "");
 
 // Zeros on the CPU.

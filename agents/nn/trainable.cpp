@@ -16,14 +16,16 @@ ParameterLayout layout_of(const std::vector<NetworkSpec>& specs) {
 }  // namespace
 
 Trainable::Trainable(std::vector<NetworkSpec> network_specs, const OptimizerSettings& settings,
-                     const Engine& engine, std::string subject)
+                     const Engine& engine, std::string subject, bool has_targets)
     : specs(std::move(network_specs)),
       parameters(layout_of(specs), engine),
-      target_parameters(parameters.layout(), engine),
+      target_parameters(has_targets ? parameters.layout() : ParameterLayout(), engine),
       optimizer(settings, parameters, std::move(subject)) {
   for (const NetworkSpec& spec : specs) {
     online.push_back(make_network(spec, parameters));
-    target.push_back(make_network(spec, target_parameters));
+    if (has_targets) {
+      target.push_back(make_network(spec, target_parameters));
+    }
   }
 }
 
@@ -34,9 +36,17 @@ void Trainable::initialize(Rng& rng, std::optional<double> head_bound) {
   update_targets(1);
 }
 
+void Trainable::update_targets(double tau) {
+  if (!target.empty()) {
+    target_parameters.track(parameters, tau);
+  }
+}
+
 void Trainable::archive(const Archive& archive) {
   parameters.archive(archive.part("online"));
-  target_parameters.archive(archive.part("target"));
+  if (!target.empty()) {
+    target_parameters.archive(archive.part("target"));
+  }
   optimizer.archive(archive.part("optimizer"));
 }
 

@@ -8,15 +8,15 @@
 
 namespace hone {
 
-// Networks that one optimiser learns, each with a target copy that lags behind it.
+// Networks that one optimiser learns, and unless told otherwise a copy of each that lags behind it.
 struct Trainable {
   // `subject` names them in errors.
   Trainable(std::vector<NetworkSpec> network_specs, const OptimizerSettings& settings,
-            const Engine& engine, std::string subject);
+            const Engine& engine, std::string subject, bool has_targets = true);
 
   // As `initialize_uniform`, with the targets equal.
   void initialize(Rng& rng, std::optional<double> head_bound = std::nullopt);
-  void update_targets(double tau) { target_parameters.track(parameters, tau); }
+  void update_targets(double tau);
   void archive(const Archive& archive);
 
   std::vector<NetworkSpec> specs;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agents/nn/network.hpp"
-#include "agents/nn/normalize.hpp"
+#include "agents/nn/observation_encoder.hpp"
 #include "agents/search/evaluator.hpp"
 
 namespace hone {

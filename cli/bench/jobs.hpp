@@ -26,6 +26,9 @@ struct BenchJob {
 std::vector<BenchJob> plan_jobs(const Suite& suite, std::int64_t first_seed,
                                 const std::filesystem::path& folder, const Compute& compute);
 
+// Trains or resumes one, and gives it its score if it finishes.
+void run_job(BenchJob& job, const Compute& compute, RunObserver& observer);
+
 // Trains or resumes all that have no score, several at once, until a stop signal arrives. A
 // thread of any rank takes the next when it is free, and rank 0 gets all the results.
 void run_jobs(std::vector<BenchJob>& jobs, const Compute& compute, Team& team);

@@ -128,7 +128,7 @@ class RowReader {
     const Assignment& entry = settings_[row.settings.size()];
     const Setting* setting = known.find(entry.key);
     const std::vector<Assignment> choices =
-        choices_in(entry, setting != nullptr && setting->accepts().starts_with("a list"));
+        choices_in(entry, setting != nullptr && setting->takes_list());
     known.apply(choices);
     for (const Assignment& choice : choices) {
       SuiteRow longer = row;

@@ -84,7 +84,7 @@ int GameEnv::pick_reply() {
     }
   }
   Rng rng(derive_seed(seed_, {.purpose = Purpose::acting, .index = replies_.size()}));
-  if (rng.uniform() < pairing_.random_moves) {
+  if (rng.uniform() < pairing_.random_move_chance) {
     return lister_.random(*game_, rng);
   }
   return pairing_.opponents->choose(seed_, {*game_, rng, memory_});

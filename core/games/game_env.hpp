@@ -15,7 +15,7 @@ struct Pairing {
   // A game opens with from 0 to this many random moves.
   int opening_moves = 0;
   // The chance that an opponent moves at random.
-  double random_moves = 0;
+  double random_move_chance = 0;
 };
 
 // A game against an opponent, from a seat that the seed picks. A step is the agent's move and the

@@ -12,11 +12,13 @@ void GameOptions::declare(Settings& settings) {
   settings.add("opponent", opponent, "Whom to train against, or self for self-play");
   settings.add("pool_size", pool_size, "Earlier selves that self-play keeps as opponents")
       .between(1, 1000)
-      .only_if(plays_itself);
+      .only_if(plays_itself, "env.opponent=self");
   settings.add("pool_every", pool_every, "Steps between additions to that pool")
       .at_least(1)
-      .only_if(plays_itself);
-  settings.add("random_moves", random_moves, "Chance that a training opponent moves at random")
+      .only_if(plays_itself, "env.opponent=self");
+  settings
+      .add("random_move_chance", random_move_chance,
+           "Chance that a training opponent moves at random")
       .between(0, 1);
   settings.add("opening_moves", opening_moves, "Training games open with up to this many at random")
       .between(0, 1000);
@@ -98,13 +100,17 @@ void GameFactory::load_opponents() const {
   }
 }
 
+std::unique_ptr<Player> GameFactory::player(const Policy& policy, bool stochastic) const {
+  return policy_player(start()->spec(), policy.clone(), stochastic);
+}
+
 // A random opening could be lost already, and the point of `perfect` is that no game need be.
 int GameFactory::opening_against(std::string_view who) const {
   return lower_case(who) == "perfect" ? 0 : options_.eval_opening_moves;
 }
 
 Pairing GameFactory::training_pairing(std::shared_ptr<Opponents> opponents) const {
-  return {start(), std::move(opponents), options_.opening_moves, options_.random_moves};
+  return {start(), std::move(opponents), options_.opening_moves, options_.random_move_chance};
 }
 
 std::unique_ptr<Env> GameFactory::make() const {
@@ -115,10 +121,6 @@ std::unique_ptr<Env> GameFactory::make() const {
 std::unique_ptr<VecEnv> GameFactory::make_batch(const VecEnvOptions& options) const {
   if (options_.opponent == GameOptions::self) {
     throw InputError("this agent cannot play against itself: set env.opponent");
-  }
-  const GameOptions defaults;
-  if (options_.pool_size != defaults.pool_size || options_.pool_every != defaults.pool_every) {
-    throw InputError("env.pool_size and env.pool_every combine only with env.opponent=self");
   }
   return PairingFactory(training_pairing(std::make_shared<Opponents>(player(options_.opponent))))
       .make_batch(options);

@@ -15,7 +15,7 @@ struct GameOptions {
   std::string opponent{self};
   int pool_size = 16;
   std::int64_t pool_every = 10'000;
-  double random_moves = 0;
+  double random_move_chance = 0;
   int opening_moves = 0;
   std::string eval_opponents = "mcts:100,random";
   int eval_opening_moves = 2;
@@ -42,6 +42,8 @@ class GameFactory : public EnvFactory {
   // `who` is "random", "mcts:N", "perfect" or a run folder, which is read only once. Throws
   // InputError if it is none.
   std::unique_ptr<Player> player(const std::string& who) const;
+  // One that plays a copy of `policy`.
+  std::unique_ptr<Player> player(const Policy& policy, bool stochastic) const;
   // Whether `who` is meant as one of the first three.
   static bool is_built_in(std::string_view who);
   // Core cannot read a network, so whoever can says how.

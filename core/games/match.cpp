@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/os.hpp"
-#include "core/stopwatch.hpp"
 #include "core/thread_pool.hpp"
 
 namespace hone {
@@ -34,7 +33,7 @@ double elo_of(double score) {
 }  // namespace
 
 Evaluation play_match(const Player& player, const std::string& opponent, const GameFactory& game,
-                      const EvalOptions& options) {
+                      const EvalOptions& options, const EvalPlan& plan) {
   const std::unique_ptr<Player> rival = game.player(opponent);
   const std::unique_ptr<Game> start = game.start();
   const int opening = game.opening_against(opponent);
@@ -47,11 +46,11 @@ Evaluation play_match(const Player& player, const std::string& opponent, const G
 
   Evaluation match{std::vector<EvalEpisode>(options.episodes)};
   pool.for_each(options.episodes, [&](int number, int thread) {
-    if (options.gives_up()) {
+    if (plan.gives_up()) {
       return;
     }
     const auto stream = [&](std::uint64_t index) {
-      return Rng(derive_seed(options.seed, {.purpose = options.purpose,
+      return Rng(derive_seed(options.seed, {.purpose = plan.purpose,
                                             .index = index,
                                             .episode = static_cast<std::uint64_t>(number / 2)}));
     };
@@ -64,21 +63,6 @@ Evaluation play_match(const Player& player, const std::string& opponent, const G
     match.episodes[number] = {play_game(tables[thread], *position, seat, for_moves)};
   });
   return match;
-}
-
-double measure_search_speed(const GameFactory& game, double seconds) {
-  constexpr int rollouts = 1000;
-  const std::unique_ptr<Game> start = game.start();
-  const std::unique_ptr<Player> player = rollout_player(*start, rollouts);
-  Rng rng;
-  std::vector<float> memory;
-  double done = 0;
-  const Stopwatch watch;
-  while (done == 0 || watch.seconds() < seconds) {
-    player->choose({*start, rng, memory});
-    done += rollouts;
-  }
-  return done / watch.seconds();
 }
 
 Tally::Tally(const Evaluation& match) {

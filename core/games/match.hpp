@@ -1,7 +1,6 @@
 #pragma once
 
-#include <hone/core/evaluate.hpp>
-
+#include "core/eval_plan.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/statistics.hpp"
 
@@ -11,10 +10,7 @@ namespace hone {
 // in pairs, which share a random opening and swap seats. An episode's return is `player`'s payoff
 // and its length the number of `player`'s moves.
 Evaluation play_match(const Player& player, const std::string& opponent, const GameFactory& game,
-                      const EvalOptions& options);
-
-// Rollouts per second of mcts:1000 from the first position, over about `seconds`.
-double measure_search_speed(const GameFactory& game, double seconds);
+                      const EvalOptions& options, const EvalPlan& plan = {});
 
 struct Tally {
   explicit Tally(const Evaluation& match);

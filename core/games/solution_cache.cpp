@@ -58,6 +58,7 @@ class SolutionCache {
     archive_ragged(archive.part("moves"), moves);
     archive_ragged(archive.part("keeping"), keeping);
     for (std::size_t i = 0; archive.is_loading() && i < outcomes.size(); ++i) {
+      archive.require(std::abs(std::int64_t{outcomes[i]}) <= 1 && !keeping[i].empty(), "outcomes");
       known[moves[i]] = {outcomes[i], keeping[i]};
     }
   }

@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import (
     bridge,
     games,
+    growth,
     heavy,
     ideas,
     memory,
@@ -27,6 +28,7 @@ PARTS = {
     "threads": threads.run,
     "ranks": ranks.run,
     "memory": memory.run,
+    "growth": growth.run,
     "stepping": stepping.run,
     "bridge": bridge.run,
     "round_trip": round_trip.run,

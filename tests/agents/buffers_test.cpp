@@ -27,6 +27,31 @@ TEST(Rollouts, TruncationBootstrapsFromTheFinalObservation) {
   EXPECT_FLOAT_EQ(return_of_one_step(counting(1, 1)), 1);
 }
 
+TEST(Rollouts, AnEpisodeThatAResumeRestartsInheritsNoFramesOrMemory) {
+  Script script = counting(0);
+  script.spec.deterministic = false;
+  const Scripted env(script);
+  const RolloutSettings settings{.n_steps = 3, .encoder = {.frame_stack = 2}};
+  const ActorCriticSettings networks{.recurrent = Recurrence::gru, .recurrent_size = 2};
+  const SampleShape extras{.state = 2, .sequence_length = 3};
+  RolloutCollector before(settings, env, {}, extras);
+  ActorCritic model(networks, before.encoder(), env.spec(), {});
+  model.initialize(1);
+  Progress progress;
+  before.collect(model, progress);
+  TensorFile saved;
+  before.archive(Archive::saving(saved));
+  RolloutCollector after(settings, env, {}, extras);
+  after.archive(Archive::loading(saved));
+
+  const Samples& unbroken = before.collect(model, progress).whole();
+  EXPECT_THAT(values_of(unbroken.obs[0]), ElementsAre(2, 3));
+  EXPECT_THAT(values_of(unbroken.memories.actor), Each(testing::Ne(0)));
+  const Samples& restarted = after.collect(model, progress).whole();
+  EXPECT_THAT(values_of(restarted.obs[0]), ElementsAre(0, 0));
+  EXPECT_THAT(values_of(restarted.memories.actor), Each(0));
+}
+
 TEST(Rollouts, TheLastStepHasItsAdvantageAndNoneCrossesAnEnding) {
   Rollout rollout(4, 1, {1, 1});
   rollout.rewards = {1, 2, 100, 1};
@@ -82,9 +107,7 @@ TEST(Moments, PooledCopiesEqualOneThatSawEverything) {
   for (int round = 0; round < 2; ++round) {
     one.add(round == 0 ? std::vector<float>{1000, 1, 1002, 1} : std::vector<float>{1004, 1});
     other.add(std::vector<float>{1012, 6});
-    one.absorb(other);
-    other.take(one, 0.5);
-    one.take(one, 0.5);
+    RunningMoments::pool(std::array{&one, &other});
   }
   EXPECT_NEAR(other.mean(0), 1006, 0.05);
   EXPECT_NEAR(other.mean(1), 3, 1e-3);

@@ -107,9 +107,10 @@ TEST_P(EveryContestant, LearnsTicTacToeBySelfPlay) {
 
 // The pool has wrapped around by the pause, and members change in mid-game.
 TEST_P(EveryContestant, ResumesExactlyOnEveryGame) {
-  for (const auto& [game, options] : {std::pair("TicTacToe", "env.pool_size=2 env.pool_every=50"),
-                                      {"ConnectFour", "env.opponent=mcts:5 env.random_moves=0.2"},
-                                      {"Othello", "env.pool_size=3 env.pool_every=50"}}) {
+  for (const auto& [game, options] :
+       {std::pair("TicTacToe", "env.pool_size=2 env.pool_every=50"),
+        {"ConnectFour", "env.opponent=mcts:5 env.random_move_chance=0.2"},
+        {"Othello", "env.pool_size=3 env.pool_every=50"}}) {
     const Arena arena(game, "env.opening_moves=5 " + pool(options));
     for (const Backend backend : {Backend::fused, Backend::torch}) {
       EXPECT_TRUE(resumes_exactly(

@@ -26,7 +26,7 @@ const std::vector<Family> families{
     {"dqn",
      Space::discrete(3),
      brief_replay + "target_update_interval=8 exploration_final_eps=0.2",
-     {"double_q=true", "prioritized_replay=true", "n_steps=3", "dueling=true", "noisy=factorised",
+     {"double_q=true", "prioritized_replay=true", "n_steps=3", "dueling=true", "noisy=factorized",
       "noisy=independent", "n_heads=3 prior_scale=1", "distribution=categorical n_atoms=5",
       "distribution=quantile n_quantiles=4"}},
     {"ppo",

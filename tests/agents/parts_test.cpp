@@ -24,7 +24,7 @@ const std::vector<NetworkSpec> specs_with_parts{
       s.heads = {6, 6}, s.hidden = {7}, s.branched = true, s.dueling_atoms = 2;
     }),
     varied([](NetworkSpec& s) {
-      s.noise = WeightNoise::factorised, s.branched = true, s.dueling_atoms = 1;
+      s.noise = WeightNoise::factorized, s.branched = true, s.dueling_atoms = 1;
     }),
     varied([](NetworkSpec& s) { s.noise = WeightNoise::independent, s.layer_norm = true; }),
     varied([](NetworkSpec& s) { s.spread = Spread::of_learned_features; }),
@@ -100,12 +100,12 @@ TEST(NetworkParts, DuellingAddsTheValueToAdvantagesWithoutTheirMean) {
 }
 
 TEST(NetworkParts, FactorisedNoiseHasRankOneAndIndependentNoiseHasNot) {
-  for (const WeightNoise noise : {WeightNoise::factorised, WeightNoise::independent}) {
+  for (const WeightNoise noise : {WeightNoise::factorized, WeightNoise::independent}) {
     const NetworkSpec spec{.name = "n", .observations = 2, .heads = {2}, .noise = noise};
     Parameters parameters(ParameterLayout().add(spec), {});
     initialize_noise(parameters, spec, {});
     EXPECT_FLOAT_EQ(values_of(parameters.value("n.head0.bias_sigma"))[0],
-                    noise == WeightNoise::factorised ? 0.5 / std::sqrt(2) : 0.017);
+                    noise == WeightNoise::factorized ? 0.5 / std::sqrt(2) : 0.017);
     parameters.modify("n.head0.weight_sigma").fill_(1);
     parameters.modify("n.head0.bias_sigma").zero_();
     const auto network = make_network(spec, parameters);
@@ -114,7 +114,7 @@ TEST(NetworkParts, FactorisedNoiseHasRankOneAndIndependentNoiseHasNot) {
     Rng rng;
     network->resample(rng);
     const std::vector<float> w = weights();
-    EXPECT_EQ(std::abs(w[0] * w[3] - w[1] * w[2]) < 1e-6, noise == WeightNoise::factorised);
+    EXPECT_EQ(std::abs(w[0] * w[3] - w[1] * w[2]) < 1e-6, noise == WeightNoise::factorized);
     EXPECT_EQ(weights(), w);
     network->resample(rng);
     EXPECT_NE(weights(), w);

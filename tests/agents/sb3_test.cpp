@@ -51,7 +51,7 @@ class LikeSb3 : public testing::TestWithParam<Compute> {
 
   void expect_gradient(const Tensor& gradient, const Parameters& parameters) const {
     const Tensor recorded = flat("gradient", parameters);
-    for (const auto& [name, shape, offset, size] : parameters.layout().entries()) {
+    for (const auto& [name, shape, offset, size, is_frozen] : parameters.layout().entries()) {
       EXPECT_TRUE(is_relatively_within(gradient.narrow(0, offset, size),
                                        recorded.narrow(0, offset, size), 1e-4))
           << name;

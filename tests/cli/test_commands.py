@@ -72,7 +72,7 @@ def test_a_presets_value_gives_way_where_a_change_leaves_it_idle(hone):
     hone("train td3 pendulum --stop-at 0 --set action_noise=none")
     hone("train ppo cartpole --stop-at 0 --set clip_range=none")
     flags = "--set action_noise=none --set noise_std=0.3"
-    assert "noise_std does not combine" in hone.refuses(f"train td3 pendulum {flags}")
+    assert "noise_std has no effect" in hone.refuses(f"train td3 pendulum {flags}")
 
 
 def test_a_runs_config_repeats_it_and_evaluation_changes_nothing(hone, run):

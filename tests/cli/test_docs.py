@@ -17,3 +17,19 @@ def test_the_tables_of_settings_are_current_and_cover_every_agent(hone):
     ]
     documented = {name for names in markers for name in names}
     assert documented == {agent["name"] for agent in hone.json("list")["agents"]}
+
+
+def test_includes_against_the_architecture_are_found(tmp_path):
+    wrong = {
+        "core/a.cpp": '"agents/dqn.hpp"',
+        "envs/b.cpp": "<ATen/core/Tensor.h>",
+        "viz/c.hpp": "<hone/envs/envs.hpp>",
+        "viz/include/hone/viz/d.hpp": '"core/text.hpp"',
+    }
+    for path, header in (wrong | {"cli/fine.cpp": '"agents/dqn.hpp"'}).items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(f"#include {header}\n")
+    script = [sys.executable, ROOT / "scripts/check_includes.py", tmp_path]
+    result = subprocess.run(script, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert [line.partition(":")[0] for line in result.stderr.splitlines()] == list(wrong)

@@ -25,8 +25,8 @@ def test_a_games_curve_and_score_are_against_fixed_opponents(hone, zero):
     assert zero["eval"] == hone.json("eval zero")
     assert zero["eval"]["opponent"] == "random"
     last = hone.lines("zero/metrics.jsonl")[-1]
-    assert last["eval/score_vs_random"] > 0.8
-    assert last["eval/score_vs_perfect"] <= 0.5
+    assert last["eval/points_vs_random"] > 0.8
+    assert last["eval/points_vs_perfect"] <= 0.5
     hone("plot zero -o curve.svg")
     assert "Points per game against random" in (hone.folder / "curve.svg").read_text()
     assert hone.json("record zero -o game.gif --opponent perfect")["frames"] >= 9

@@ -1,6 +1,8 @@
+import os
 import random
 import resource
 import signal
+import time
 
 import pytest
 
@@ -75,17 +77,29 @@ def test_signals_save_and_the_run_goes_on_exactly(hone):
     assert record(hone, "broken") == record(hone, "unbroken")
 
 
-def test_kill_9_loses_nothing_that_a_resume_does_not_redo(hone):
-    start = f"{LONG} --set checkpoint_seconds=0.02"
-    hone(f"{start} --out unbroken")
-    command = f"{start} --out broken"
-    for step in sorted(random.Random(0).sample(range(1000, 30_000, 1000), 5)):
-        process = hone.start(command)
-        hone.wait_for(lambda step=step: logged_step(hone, "broken") >= step)
+@pytest.mark.parametrize("run_flags", [RUNS[0], RUNS[7], RUNS[9], RUNS[11]], ids=lambda f: f[:3])
+def test_kill_9_at_any_moment_loses_nothing(hone, run_flags):
+    """It saves after every round, so that most of the 25 kills fall into a save."""
+    start = f"train {run_flags} --steps 1e6 --set eval_every=400 --set checkpoint_seconds=0"
+    checkpoint = hone.folder / "broken/checkpoint.safetensors"
+
+    def saved_at():
+        return checkpoint.stat().st_mtime_ns if checkpoint.exists() else 0
+
+    moments = random.Random(0)
+    for kill in range(25):
+        before = saved_at()
+        process = hone.start("resume broken" if kill else f"{start} --out broken")
+        # Some fall into the resume's own start.
+        if kill % 5 != 4:
+            hone.wait_for(lambda before=before: saved_at() != before)
+        time.sleep(moments.uniform(0, 0.3 if kill % 5 == 4 else 0.03))
         process.kill()
-        assert process.wait() == -signal.SIGKILL
-        command = "resume broken"
-    hone(command)
+        assert "not exact" not in process.communicate()[1]
+        assert process.returncode == -signal.SIGKILL
+    end = hone.json("resume broken --stop-at 0")["steps"] + 500
+    hone(f"resume broken --stop-at {end}")
+    hone(f"{start} --out unbroken --stop-at {end}")
     assert record(hone, "broken") == record(hone, "unbroken")
 
 
@@ -149,3 +163,13 @@ def test_a_failed_save_is_reported_and_the_last_checkpoint_survives(hone):
     )
     assert (hone.folder / "run/checkpoint.safetensors").read_bytes() == checkpoint
     assert hone.json("resume run --stop-at 2000")["steps"] == 2000
+
+
+def test_a_closed_pipe_costs_no_work(hone, run):
+    ours, theirs = os.pipe()
+    os.close(ours)
+    command = "train ppo CartPole --steps 4000 --out deaf --set snapshot_every=2000"
+    hone(command, status=1, stdout=theirs, stderr=theirs)
+    assert record(hone, "deaf") == record(hone, "run")
+    assert "cannot write to standard output" in hone("resume deaf", status=1, stdout=theirs).stderr
+    os.close(theirs)

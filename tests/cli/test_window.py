@@ -51,6 +51,18 @@ ORANGE = "ff9248"
 TEAL = "4fd1c5"
 
 
+def test_a_run_can_be_watched_scored_and_plotted_while_it_is_written(hone, screen):
+    writer = hone.start("train ppo cartpole --steps 1e9 --out run --set checkpoint_seconds=0")
+    metrics = hone.folder / "run/metrics.jsonl"
+    hone.wait_for(lambda: metrics.exists() and metrics.read_text().count("\n") > 1)
+    watcher = screen.open("watch run")
+    for _ in range(10):
+        assert hone.json("eval run --episodes 1")["mean"] > 0
+        hone("plot run -o curve.csv")
+    screen.press("Escape")
+    assert (watcher.wait(60), writer.poll()) == (0, None)
+
+
 def test_watch_obeys_its_keys(hone, run, screen):
     process = screen.open("watch run --at 2000")
     screen.press("space")

@@ -55,7 +55,7 @@ class RunTest : public testing::Test {
   std::vector<std::pair<double, double>> logged(const std::string& tag) const {
     std::vector<std::pair<double, double>> points;
     const std::vector<History> histories = read_histories(folder_.path());
-    for (const LogPoint& point : histories[0].metrics.at(tag)) {
+    for (const Reading& point : histories[0].metrics.at(tag)) {
       points.emplace_back(point.step, point.value);
     }
     return points;

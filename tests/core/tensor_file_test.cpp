@@ -45,12 +45,12 @@ TEST_F(TensorFileTest, AnyTruncationOrFlippedBitIsRefused) {
     flipped[i] = static_cast<char>(flipped[i] ^ (1 << (i % 8)));
     EXPECT_THAT(reading(flipped), fails_with("cannot use")) << "flipped at " << i;
   }
-  EXPECT_THAT(reading(bytes_ + "x"), fails_with("checksum"));
+  EXPECT_THAT(reading(bytes_ + "x"), fails_with("damaged"));
 }
 
 TEST_F(TensorFileTest, ALaterVersionIsRefusedAsSuch) {
   bytes_.replace(bytes_.find(R"(version":"1)"), 11, R"(version":"2)");
-  EXPECT_THAT(reading(bytes_), fails_with("format version '2'"));
+  EXPECT_THAT(reading(bytes_), fails_with("format version is '2'"));
 }
 
 TEST_F(TensorFileTest, AFailedWriteKeepsTheOldFile) {

@@ -1,9 +1,9 @@
 #include <hone/core/check.hpp>
 #include <hone/core/scene.hpp>
-#include <hone/envs/envs.hpp>
 
 #include "core/games/game_factory.hpp"
 #include "core/playthrough.hpp"
+#include "envs/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

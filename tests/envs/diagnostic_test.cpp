@@ -1,6 +1,6 @@
-#include <hone/envs/envs.hpp>
 
 #include "core/playthrough.hpp"
+#include "envs/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

@@ -1,11 +1,10 @@
 // Against what scripts/record-fixtures recorded from Gymnasium.
 
-#include <hone/envs/envs.hpp>
-
 #include "core/playthrough.hpp"
 #include "core/rows.hpp"
 #include "core/statistics.hpp"
 #include "envs/classic/classic_env.hpp"
+#include "envs/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

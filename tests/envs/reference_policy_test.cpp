@@ -1,10 +1,10 @@
 // Policies that were trained elsewhere must score here what they score in Gymnasium.
 
 #include <hone/core/evaluate.hpp>
-#include <hone/envs/envs.hpp>
 #include <numeric>
 
 #include "core/text_file.hpp"
+#include "envs/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <hone/agents/agents.hpp>
-#include <hone/envs/envs.hpp>
-
+#include "agents/registry.hpp"
 #include "core/run.hpp"
+#include "envs/registry.hpp"
 #include "tests/support/envs.hpp"
 #include "tests/support/helpers.hpp"
 

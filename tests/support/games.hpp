@@ -1,8 +1,7 @@
 #pragma once
 
-#include <hone/envs/envs.hpp>
-
 #include "core/games/game_factory.hpp"
+#include "envs/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

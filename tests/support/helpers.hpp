@@ -75,6 +75,7 @@ void configure(Declarer& declarer, std::string_view text) {
       settings.apply({parse_assignment(word, "test")});
     }
   }
+  settings.refuse_idle();
 }
 
 // For the names of parameterised tests.

@@ -1,8 +1,7 @@
 #include "viz/window/viewer.hpp"
 
-#include <hone/envs/envs.hpp>
-
 #include "core/shapes.hpp"
+#include "envs/registry.hpp"
 #include "tests/support/envs.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/windows.hpp"

@@ -31,7 +31,7 @@ std::optional<std::string> first_opponent(const History& run) {
 
 Curve curve_of(const History& run, const CurveOptions& options) {
   const std::optional<std::string> opponent = first_opponent(run);
-  const std::string usual = opponent ? "eval/score_vs_" + *opponent : training_return;
+  const std::string usual = opponent ? "eval/points_vs_" + *opponent : training_return;
   const std::string metric = options.metric.empty() ? usual : options.metric;
   const auto found = run.metrics.find(metric);
   if (found == run.metrics.end()) {
@@ -46,7 +46,7 @@ Curve curve_of(const History& run, const CurveOptions& options) {
         concat(run.path.string(), ": ",
                options.metric.empty() ? nothing_yet : unknown_name("metric", metric, tags)));
   }
-  const std::vector<LogPoint>& points = found->second;
+  const std::vector<Reading>& points = found->second;
   std::vector<double> sums(points.size() + 1);
   for (std::size_t i = 0; i < points.size(); ++i) {
     sums[i + 1] = sums[i] + points[i].value;

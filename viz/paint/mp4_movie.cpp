@@ -1,6 +1,7 @@
 #include <stdexcept>
 
 #include "core/hash.hpp"
+#include "core/os.hpp"
 #include "core/os_process.hpp"
 #include "core/text.hpp"
 #include "viz/paint/movie.hpp"
@@ -11,7 +12,7 @@ namespace {
 class Mp4Movie final : public Movie {
  public:
   Mp4Movie(const std::filesystem::path& path, Size size, double frame_rate)
-      : path_(path), partial_(path.string() + ".partial"), ffmpeg_(command(size, frame_rate)) {}
+      : path_(path), partial_(os::temporary_for(path)), ffmpeg_(command(size, frame_rate)) {}
   Mp4Movie(const Mp4Movie&) = delete;
   Mp4Movie& operator=(const Mp4Movie&) = delete;
 

@@ -103,8 +103,8 @@ Scene Dashboard::draw(Stage& stage) {
   std::unique_ptr<Policy> policy = std::move(newest_);
   const std::int64_t policy_step = newest_step_;
   std::vector gauges{return_gauge};
-  if (const auto strength = trends_.lower_bound("eval/score_vs_");
-      strength != trends_.end() && strength->first.starts_with("eval/score_vs_")) {
+  if (const auto strength = trends_.lower_bound("eval/points_vs_");
+      strength != trends_.end() && strength->first.starts_with("eval/points_vs_")) {
     gauges[0] = {"eval/mean_reward", "Return against a fixed opponent", return_gauge.color};
   }
   for (const Gauge& gauge : loss_gauges) {

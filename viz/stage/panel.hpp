@@ -44,12 +44,4 @@ double add_preferences(Scene& scene, const Stage& stage, const Rect& area);
 void add_heading(Scene& scene, const std::string& text, Point at);
 void add_bar(Scene& scene, const Rect& track, double from, double to, Color color);
 
-struct KeyHint {
-  std::string key;
-  std::string meaning;
-};
-
-// `content` above a strip that lists the keys, with `notice` laid over it where there is one.
-Scene with_keys(const Scene& content, const std::vector<KeyHint>& keys, const std::string& notice);
-
 }  // namespace hone

@@ -79,11 +79,13 @@ int record_footage(const Footage& footage, const std::filesystem::path& path,
     }
   };
   std::int64_t steps_left = options.steps.value_or(longest_recording * options.episodes);
+  const std::int64_t longest = options.steps.value_or(longest_recording);
   for (int episode = 0; episode < options.episodes && steps_left > 0; ++episode) {
     if (episode > 0) {
       footage.next_episode();
     }
-    for (std::int64_t step = 0; !footage.ended() && steps_left > 0; ++step, --steps_left) {
+    for (std::int64_t step = 0; !footage.ended() && step < longest && steps_left > 0;
+         ++step, --steps_left) {
       if (step % steps_per_frame == 0) {
         add_frames(1);
       }

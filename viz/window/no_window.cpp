@@ -9,7 +9,7 @@ bool can_open_window() {
 }
 
 std::unique_ptr<Window> open_window() {
-  throw InputError("this Hone was built without windows (HONE_WINDOWS=OFF); record writes a file");
+  throw InputError("this Hone was built without windows (HONE_GUI=OFF); record writes a file");
 }
 
 }  // namespace hone

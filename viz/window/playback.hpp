@@ -4,6 +4,7 @@
 
 #include "core/stopwatch.hpp"
 #include "viz/stage/panel.hpp"
+#include "viz/window/key_strip.hpp"
 #include "viz/window/window.hpp"
 
 namespace hone {

@@ -3,31 +3,11 @@
 #include <filesystem>
 #include <hone/core/agent.hpp>
 #include <memory>
-#include <string_view>
-#include <vector>
 
 namespace hone {
 
-struct AgentEntry {
-  std::string_view name;
-  std::string_view summary;
-  /// The agent whose presets it uses: itself, or a close relative.
-  std::string_view presets;
-  std::unique_ptr<AgentFactory> (*factory)();
-};
-
-const std::vector<AgentEntry>& builtin_agents();
-
-/// Forgives letter case. Null if there is no such agent.
-const AgentEntry* lookup_agent(std::string_view name);
-/// The same, but throws InputError with the nearest name.
-const AgentEntry& find_agent(std::string_view name);
-
-/// The tuned settings of an agent for an environment, as JSON. Empty where there are none.
-std::string_view find_preset(const AgentEntry& agent, std::string_view env_id);
-
-/// Loads a policy file of any built-in agent, whichever backend wrote it. Throws InputError if the
-/// file is missing or damaged.
+/// Loads a policy file of a built-in agent or a `Model`, whichever backend wrote it. Throws
+/// InputError if the file is missing or damaged.
 std::unique_ptr<Policy> load_policy(const std::filesystem::path& path, const Compute& compute = {});
 
 }  // namespace hone

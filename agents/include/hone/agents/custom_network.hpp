@@ -22,8 +22,8 @@ struct CustomNetwork {
 using CustomNetworkMaker = std::function<CustomNetwork(const std::vector<std::int64_t>& shape)>;
 
 /// From now on the setting `custom_network=NAME` puts this network in front of the `net_arch`
-/// layers of any agent, and policies that were trained with it load. Throws InputError if the name
-/// is taken.
+/// layers of any agent that has them, and policies that were trained with it load. Throws
+/// InputError if the name is taken.
 void register_network(const std::string& name, CustomNetworkMaker maker);
 
 /// The same for a `torch::nn::Module` that is constructed from that shape, and has a method

@@ -45,6 +45,7 @@ class Model {
   /// Rows of observations as the networks read them, on their device.
   at::Tensor input(std::span<const float> rows) const;
 
+  /// For each row of `input`, a column for each option or each element of the action.
   at::Tensor actor(const at::Tensor& input) const;
   /// One value for each row.
   at::Tensor critic(const at::Tensor& input) const;

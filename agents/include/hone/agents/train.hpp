@@ -40,7 +40,7 @@ struct TrainOptions {
   std::string env_name = "Custom";
   /// "cpu", "cuda" or "cuda:N".
   std::string device = "cpu";
-  /// For environments; 0 is every core.
+  /// For environments and search; 0 is every core.
   int threads = 0;
 };
 

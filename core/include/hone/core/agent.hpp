@@ -26,9 +26,9 @@ struct Progress {
   /// Episodes that ended in this round.
   std::vector<Episode> episodes;
 
-  /// Counts one step of a batch of environments, which each of `ranks` processes has taken.
-  void count(const VecStep& step, int ranks = 1) {
-    steps += static_cast<std::int64_t>(step.rewards.size()) * ranks;
+  /// Counts one step of a batch of environments.
+  void count(const VecStep& step) {
+    steps += std::ssize(step.rewards);
     episodes.insert(episodes.end(), step.episodes.begin(), step.episodes.end());
   }
   /// The share of the budget that is spent, from 0 to 1.
@@ -47,11 +47,11 @@ enum class Backend : std::uint8_t {
 struct Compute {
   Backend backend = Backend::automatic;
   std::string device = "cpu";
-  /// For environments; 0 is every core. Results do not depend on it.
+  /// For environments and search; 0 is every core. Results do not depend on it.
   int threads = 0;
   /// For LibTorch, on the torch backend. Results do, and small networks are fastest on one.
   int torch_threads = 1;
-  /// The `hone` program's other processes under MPI. Leave it null, or pass it on as it is.
+  /// Internal. The `hone` program's other processes under MPI.
   Team* team = nullptr;
 };
 
@@ -61,7 +61,8 @@ class Agent {
  public:
   virtual ~Agent() = default;
 
-  /// One round of collecting and learning. Throws NumericError if a NaN appears.
+  /// One round of collecting and learning, which counts its steps in `progress`. Throws
+  /// NumericError if a NaN appears.
   virtual void advance(Progress& progress) = 0;
   /// A copy of the current policy.
   virtual std::unique_ptr<Policy> policy() const = 0;
@@ -78,6 +79,8 @@ class AgentFactory {
  public:
   virtual ~AgentFactory() = default;
 
+  /// Adds its settings to those of the run. Names that start with "env.", "run." or "model." are
+  /// Hone's, and any that a later Hone adds to all runs or to `Model` will start so.
   virtual void declare(Settings& settings) = 0;
   /// Throws InputError if the environment or the settings do not fit the algorithm.
   virtual std::unique_ptr<Agent> make(const EnvFactory& env, std::uint64_t seed,

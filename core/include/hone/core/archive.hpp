@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <hone/core/random.hpp>
 #include <hone/core/tensor_file.hpp>
 #include <span>
 #include <string>
@@ -24,6 +25,18 @@ class Archive {
   template <class T>
   void value(const std::string& name, T& number) const {
     array(name, std::span<T>(&number, 1));
+  }
+
+  /// A number of things that have happened. Loading refuses one that is negative or could overflow.
+  void counter(const std::string& name, std::int64_t& count) const {
+    value(name, count);
+    require(count >= 0 && count < 1'000'000'000'000'000, name);
+  }
+
+  /// A random stream. Loading refuses the state that would give only zeros.
+  void stream(const std::string& name, Rng& rng) const {
+    array(name, rng.state());
+    require(std::ranges::count(rng.state(), 0U) < std::ssize(rng.state()), name);
   }
 
   /// An array whose length is the same on both sides.
@@ -75,7 +88,7 @@ class Archive {
 
   /// Throws InputError unless a loaded value makes sense.
   void require(bool condition, const std::string& name) const {
-    if (!condition) {
+    if (is_loading() && !condition) {
       source_->refuse("'" + prefix_ + name + "' is out of range");
     }
   }

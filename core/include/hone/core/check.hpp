@@ -8,6 +8,9 @@
 namespace hone {
 
 struct CheckResult {
+  /// "observations", "rewards", "masks", "seed" or "drawing".
+  std::string id;
+  /// In words, which may change.
   std::string rule;
   /// What broke the rule first. Empty where it holds.
   std::string problem;
@@ -17,10 +20,5 @@ struct CheckResult {
 /// for each rule that applies to it.
 std::vector<CheckResult> check_env(const EnvFactory& factory, std::uint64_t seed = 0,
                                    int steps = 5000);
-
-/// Steps per second of one instance under random actions, resets included, over about `seconds`.
-double measure_speed(const EnvFactory& factory, double seconds);
-/// The same for a batch, in steps of all its environments.
-double measure_speed(const EnvFactory& factory, const VecEnvOptions& batch, double seconds);
 
 }  // namespace hone

@@ -96,11 +96,13 @@ class Env {
  public:
   virtual ~Env() = default;
 
+  /// The same for all instances with the same options.
   virtual EnvSpec spec() const = 0;
 
   /// Starts an episode that depends on `seed` alone, never on earlier episodes.
   virtual void reset(std::uint64_t seed, std::span<float> obs) = 0;
 
+  /// `action` is inside its space, and legal. Writes all of `obs`, on an episode's last step too.
   virtual StepResult step(Action action, std::span<float> obs) = 0;
 
   /// Writes 1 for each option that is legal now and 0 for the others. Called if `spec().masked`.

@@ -20,6 +20,7 @@ class EnvFactory {
   /// call it only once the options are final.
   const EnvSpec& spec() const;
 
+  /// An instance, which must not outlive the factory.
   virtual std::unique_ptr<Env> make() const = 0;
   /// An instance that will be drawn. Override it where being ready to draw has a cost.
   virtual std::unique_ptr<Env> make_for_drawing() const { return make(); }

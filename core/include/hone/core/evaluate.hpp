@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <hone/core/env_factory.hpp>
 #include <hone/core/policy.hpp>
 #include <optional>
@@ -11,14 +10,12 @@ namespace hone {
 
 struct EvalOptions {
   int episodes = 100;
+  /// Picks the episodes. A run's seed gives those that scored it.
   std::uint64_t seed = 0;
-  Purpose purpose = Purpose::test;
   /// Sample actions instead of taking the best.
   bool stochastic = false;
   /// 0 uses every core. Results do not depend on it.
   int threads = 0;
-  /// Asked before each episode, on any thread. Episodes that it gives up on are left empty.
-  std::function<bool()> gives_up = [] { return false; };
 };
 
 struct EvalEpisode : Episode {

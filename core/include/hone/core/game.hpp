@@ -69,6 +69,7 @@ class Game {
 
   /// Writes the position as the player to move sees it.
   virtual void encode(std::span<float> obs) const = 0;
+  /// For windows and the terminal.
   virtual Board board() const = 0;
 
   virtual std::unique_ptr<Game> clone() const = 0;

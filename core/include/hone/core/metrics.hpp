@@ -9,6 +9,7 @@ namespace hone {
 
 class Archive;
 
+/// Internal.
 struct Metric {
   std::string tag;
   double value = 0;
@@ -24,9 +25,9 @@ class Metrics {
   /// The log gets the last value.
   void set(std::string_view tag, double value);
 
-  /// The tags that got a value since the last call, in order of their names.
+  /// Internal. The tags that got a value since the last call, in order of their names.
   std::vector<Metric> take();
-
+  /// Internal.
   void archive(const Archive& archive);
 
  private:

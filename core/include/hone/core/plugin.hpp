@@ -8,16 +8,27 @@
 
 namespace hone {
 
-/// Rises with every change to what a compiled plug-in shares with Hone: the layout of the classes
-/// in these headers, and how a batch of environments is saved. An older plug-in is then rebuilt.
+/// Internal. Rises with every change to what a compiled plug-in shares with Hone: the layout of the
+/// classes in these headers, and how a batch of environments is saved. An older plug-in is then
+/// rebuilt.
 inline constexpr int plugin_version = 1;
 
-/// What a plug-in exports. `HONE_PLUGIN` fills it in.
+/// Internal.
+template <class... Types>
+constexpr std::size_t hash_of_sizes() {
+  std::size_t hash = 0;
+  ((hash = hash * 1009 + sizeof(Types)), ...);
+  return hash;
+}
+
+/// Internal. What a plug-in exports. `HONE_PLUGIN` fills it in.
 struct Plugin {
   /// First in every version, so that it can always be read.
   int version = plugin_version;
   /// Differs under another standard library, or its debugging mode.
-  std::size_t layout = sizeof(EnvSpec) + sizeof(Settings) + sizeof(Scene) + sizeof(TensorFile);
+  std::size_t layout =
+      hash_of_sizes<EnvSpec, StepResult, EnvFactory, VecEnvOptions, VecStep, Episode, Settings,
+                    Setting, Scene, Shape, TensorFile, GameSpec, Board>();
   const char* name = nullptr;
   /// One of these two is set.
   std::unique_ptr<EnvFactory> (*env)() = nullptr;

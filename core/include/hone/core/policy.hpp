@@ -70,7 +70,8 @@ class Policy {
   virtual void save(TensorFile& file) const = 0;
 };
 
-/// Replaces `path` atomically with a file that `load_policy` and `hone export` read.
+/// Replaces `path` atomically with what `Policy::save` gives. `load_policy` and `hone export` read
+/// that of a built-in agent or a `Model`.
 void save_policy(const Policy& policy, const std::filesystem::path& path);
 
 /// Plays episodes with a copy of a policy, and keeps its memory from step to step.

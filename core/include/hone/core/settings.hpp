@@ -37,14 +37,15 @@ class Setting {
   /// The word that leaves an optional setting unset. It is "none" unless changed here.
   Setting& unset_as(std::string word);
 
-  /// Says when it has an effect, so that a preset's value can give way where it has none.
-  Setting& only_if(std::function<bool()> condition);
+  /// Says when it has an effect, which `needs` puts in words such as "norm_obs=true". At other
+  /// times a preset's value gives way, and any other change is refused.
+  Setting& only_if(std::function<bool()> condition, std::string needs);
 
-  bool applies() const { return !condition_ || condition_(); }
   const std::string& name() const { return name_; }
   const std::string& help() const { return help_; }
   /// What it takes, such as "a number from 0 to 1".
   std::string accepts() const;
+  bool takes_list() const;
   SettingValue value() const;
   /// The value as `assign` takes it.
   std::string text() const;
@@ -65,6 +66,8 @@ class Setting {
                    std::vector<int>*, std::optional<std::vector<int>>*, Choice>;
 
   Setting(std::string name, Target target, std::string help);
+  bool is_idle() const { return condition_ && !condition_(); }
+  std::string text_of(const SettingValue& value) const;
   bool in_range(double number) const;
   std::string range_text() const;
   bool try_assign(std::string_view text) const;
@@ -73,6 +76,8 @@ class Setting {
   Target target_;
   std::string help_;
   std::function<bool()> condition_;
+  std::string needs_;
+  SettingValue default_;
   std::string unset_word_ = "none";
   double low_ = -std::numeric_limits<double>::infinity();
   double high_ = std::numeric_limits<double>::infinity();
@@ -102,15 +107,20 @@ class Settings {
     return insert(name, std::move(choice), std::move(help));
   }
 
-  /// Puts `prefix` before the name of everything that is added from now on.
+  /// Internal. Puts `prefix` before the name of everything that is added from now on.
   void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
 
-  /// Any other name under the current prefix becomes a text setting when it is first assigned, and
-  /// is kept in `others` without the prefix.
+  /// Internal. Any other name under the current prefix becomes a text setting when it is first
+  /// assigned, and is kept in `others` without the prefix.
   void accept_others(std::map<std::string, std::string>& others);
 
   /// Applies the assignments in order. Throws InputError on an unknown name or a bad value.
   void apply(const std::vector<Assignment>& assignments);
+
+  /// Internal. Gives each setting that has no effect its default back, unless it is one of `kept`.
+  void reset_idle(const std::vector<Assignment>& kept);
+  /// Internal. Throws InputError if a setting that has no effect is not at its default.
+  void refuse_idle() const;
 
   /// Null where there is none of that name.
   const Setting* find(std::string_view name) const;

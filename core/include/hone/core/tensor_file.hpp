@@ -13,10 +13,7 @@
 
 namespace hone {
 
-/// The version of every file that Hone writes. Readers refuse a later one.
-inline constexpr int format_version = 1;
-
-/// An InputError that already names the file that it is about.
+/// Internal. An InputError that already names the file that it is about.
 class FileError : public InputError {
  public:
   using InputError::InputError;
@@ -30,7 +27,7 @@ class TensorFile {
 
   /// Reads a file that Hone wrote. Throws InputError if it is damaged or of a later version.
   static TensorFile read(const std::filesystem::path& path);
-  /// Reads a safetensors file from elsewhere, which has no version or checksum.
+  /// Internal. Reads a safetensors file from elsewhere, which has no version or checksum.
   static TensorFile read_foreign(const std::filesystem::path& path);
   /// Replaces `path` atomically: after a crash it holds either the old or the new contents.
   void write(const std::filesystem::path& path) const;
@@ -40,7 +37,8 @@ class TensorFile {
   void put(const std::string& name, std::span<const T> values, Dims shape = {}) {
     insert(name, dtype<T>(), std::as_bytes(values), std::move(shape), true);
   }
-  /// Like `put` without the copy: `values` must stay as they are until the file is written.
+  /// Internal. Like `put` without the copy: `values` must stay as they are until the file is
+  /// written.
   template <class T>
   void borrow(const std::string& name, std::span<const T> values) {
     insert(name, dtype<T>(), std::as_bytes(values), {}, false);
@@ -66,15 +64,15 @@ class TensorFile {
   /// Throws InputError if there is no such text.
   const std::string& text(const std::string& key) const;
 
-  /// Adds all of `inner`, with `prefix` before each name.
+  /// Internal. Adds all of `inner`, with `prefix` before each name.
   void nest(const std::string& prefix, const TensorFile& inner);
-  /// What was added under that prefix.
+  /// Internal. What was added under that prefix.
   TensorFile nested(const std::string& prefix) const;
 
-  /// Of the arrays' bytes, to tell whether two files hold the same numbers.
+  /// Internal. Of the arrays' bytes, to tell whether two files hold the same numbers.
   std::uint64_t hash() const;
 
-  /// Throws a FileError that names this file and `problem`.
+  /// Throws an InputError that names this file and `problem`.
   [[noreturn]] void refuse(const std::string& problem) const;
 
  private:
@@ -92,7 +90,7 @@ class TensorFile {
     return (std::is_floating_point_v<T> ? "F" : kind) + std::to_string(8 * sizeof(T));
   }
   static TensorFile parse(const std::filesystem::path& path, bool ours);
-  void parse_header(std::string_view header, std::span<const std::byte> data,
+  bool parse_header(std::string_view header, std::span<const std::byte> data,
                     const std::shared_ptr<const void>& owner);
   void insert(const std::string& name, std::string dtype, std::span<const std::byte> bytes,
               Dims shape, bool copy);

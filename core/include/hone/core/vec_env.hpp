@@ -55,7 +55,8 @@ class VecEnv {
   /// Takes a row of actions per environment and returns the new `current()`. Throws NumericError if
   /// an observation or a reward is not finite.
   virtual const VecStep& step(std::span<const float> actions) = 0;
-  /// Saves or restores the running episodes.
+  /// Saves or restores the running episodes. One that cannot be restored starts anew, and
+  /// `current()` then has its row as truncated.
   virtual void archive(const Archive& archive) = 0;
 };
 

@@ -4,22 +4,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace hone {
-
-struct EnvEntry {
-  std::string_view id;
-  std::string_view summary;
-  std::unique_ptr<EnvFactory> (*factory)();
-};
-
-const std::vector<EnvEntry>& builtin_envs();
-
-/// Forgives letter case and a missing "-vN". Null if there is no such environment.
-const EnvEntry* lookup_env(std::string_view name);
-/// The same, but throws InputError with the nearest name.
-const EnvEntry& find_env(std::string_view name);
 
 struct OpenedEnv {
   /// What a run's config.json calls it.
@@ -31,9 +17,5 @@ struct OpenedEnv {
 /// Any environment that the command line takes: a built-in one, the path of a plug-in, "gym:ID" or
 /// "gym:MODULE:ID". Throws InputError if there is none.
 OpenedEnv open_env(std::string_view name);
-
-/// Whether `open_env` would run code that the name itself picks, which is a plug-in or a Python
-/// module. A name from a file that the user has not written should not be opened then.
-bool names_code(std::string_view name);
 
 }  // namespace hone

@@ -1,4 +1,5 @@
-#include <hone/agents/agents.hpp>
+#include "agents/registry.hpp"
+
 #include <hone/core/error.hpp>
 
 #include "agents/a3c.hpp"

@@ -1,5 +1,6 @@
+#include "envs/registry.hpp"
+
 #include <hone/core/error.hpp>
-#include <hone/envs/envs.hpp>
 
 #include "core/text.hpp"
 #include "envs/factories.hpp"

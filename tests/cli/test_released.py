@@ -1,0 +1,43 @@
+"""Run folders that released versions of Hone wrote, which every later one must open."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+RELEASED = Path(__file__).parents[1] / "released"
+RUNS = sorted(path.parent for path in RELEASED.glob("*/*/config.json"))
+
+
+def test_each_family_of_agents_has_a_run():
+    agents = {json.loads((run / "config.json").read_text())["agent"] for run in RUNS}
+    assert agents >= {"ddqn", "rainbow", "qtable", "a3c", "ppo", "td3", "sac", "alphazero"}
+
+
+@pytest.mark.parametrize("stored", RUNS, ids=lambda run: f"{run.parent.name}/{run.name}")
+def test_a_released_run_scores_plots_exports_and_resumes(hone, stored):
+    """Its expected.json has what that release made of it. Other processors round differently."""
+    shutil.copytree(stored, hone.folder / "run")
+    expected = json.loads((stored / "expected.json").read_text())
+    config = json.loads((stored / "config.json").read_text())
+
+    def agrees(found, name):
+        return found["mean"] == pytest.approx(expected[name], rel=1e-3)
+
+    assert agrees(hone.json("eval run --episodes 5"), "latest")
+    assert agrees(hone.json("eval run --episodes 5 --best"), "best")
+    hone("plot run -o curve.svg")
+    hone("export run -o policy.onnx")
+    hone(f"train {config['agent']} {config['env']} --no-preset --config run/config.json --stop-at 0")
+
+    logged = hone.lines("run/metrics.jsonl")
+    result = hone("resume run --json")
+    assert "warning" not in result.stderr
+    lines = hone.lines("run/metrics.jsonl")
+    assert lines[: len(logged)] == logged
+    assert json.loads(result.stdout)["updates"] == expected["updates"]
+    losses = {tag: value for tag, value in lines[-1].items() if tag.endswith("loss")}
+    assert {tag: losses[tag] for tag in expected["losses"]} == pytest.approx(
+        expected["losses"], rel=1e-2, abs=1e-4
+    )
