@@ -52,7 +52,7 @@ def environment_rows(hone: Path) -> list[list[str]]:
         for s in ask(hone, "describe", env["name"])["settings"]:
             if s["name"] != "env.max_episode_steps":
                 row = [env["name"], code(s["name"]), code(s["default"]), *meaning(s)]
-                rows.setdefault(s["name"], row)
+                rows.setdefault(s["name"] + s["help"], row)
     return list(rows.values())
 
 

@@ -52,6 +52,13 @@ def store(binary: Path, pairing: str, folder: Path) -> None:
     (folder / "expected.json").write_text(json.dumps(expected, indent=2) + "\n")
 
 
+def store_ranks(binary: Path, folder: Path) -> None:
+    sets = [word for setting in f"{SMALL} {ROLLOUT}".split() for word in ("--set", setting)]
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", str(binary)]
+    flags = ["--no-preset", *sets, "--stop-at", "160", "--out", str(folder)]
+    subprocess.run([*launcher, "train", "a2c", "CartPole-v1", *flags], check=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="such as tests/released/0.2.0")
@@ -59,6 +66,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for pairing in RUNS:
         store(arguments.hone.resolve(), pairing, arguments.folder / pairing.split()[0])
+    store_ranks(arguments.hone.resolve(), arguments.folder / "two_ranks")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,9 @@ def run(options: Options) -> list[Table]:
         "Environments of PPO on the lander, from 100": (
             lambda scale: training(
                 hone,
-                Job("ppo", "LunarLander-v3", 25_600 * scale, {"n_envs": 100 * scale, "n_steps": 64}),
+                Job(
+                    "ppo", "LunarLander-v3", 25_600 * scale, {"n_envs": 100 * scale, "n_steps": 64}
+                ),
             ),
             10,
         ),

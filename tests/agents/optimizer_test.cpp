@@ -10,7 +10,6 @@ class OptimizerTest : public testing::TestWithParam<Backend> {
   Optimizer optimizer(std::string_view text) {
     OptimizerSettings settings;
     configure(settings, text);
-    settings.validate({});
     return {settings, parameters_, "the test"};
   }
 

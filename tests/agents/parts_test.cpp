@@ -81,7 +81,7 @@ void check_gradient(const NetworkSpec& spec, Backend backend) {
 
 TEST(NetworkParts, EachArraysGradientMatchesItsFiniteDifference) {
   for (const NetworkSpec& spec : specs_with_parts) {
-    SCOPED_TRACE(spec.describe("net_arch"));
+    SCOPED_TRACE(spec.describe());
     check_gradient(spec, Backend::torch);
     if (spec.beyond_fused().empty()) {
       check_gradient(spec, Backend::fused);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -73,7 +74,9 @@ def process_of(job, rank):
     children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
     mark = f"OMPI_COMM_WORLD_RANK={rank}".encode()
     (found,) = [
-        int(pid) for pid in children if mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+        int(pid)
+        for pid in children
+        if mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
     ]
     return found
 
@@ -135,6 +138,16 @@ def test_a_part_that_rank_zero_never_completed_is_ignored(hone, mpirun):
     assert len(list(hone.folder.glob("run/ranks/1/*"))) == 2
     mpirun(2, "resume run")
     assert hone.policy("run") == finished
+
+
+def test_the_ranks_of_released_runs_resume(hone, mpirun):
+    stored = sorted(Path(__file__).parents[1].glob("released/*/two_ranks"))
+    assert stored
+    for run in stored:
+        shutil.copytree(run, hone.folder / run.parent.name)
+        result = mpirun(2, f"resume {run.parent.name} --json")
+        assert "warning" not in result.stderr
+        assert json.loads(result.stdout)["updates"] == 5
 
 
 def test_a_signal_to_one_rank_saves_all(hone, mpirun):

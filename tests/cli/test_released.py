@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 RELEASED = Path(__file__).parents[1] / "released"
-RUNS = sorted(path.parent for path in RELEASED.glob("*/*/config.json"))
+RUNS = sorted(path.parent for path in RELEASED.glob("*/*/expected.json"))
 
 
 def test_each_family_of_agents_has_a_run():
@@ -29,7 +29,9 @@ def test_a_released_run_scores_plots_exports_and_resumes(hone, stored):
     assert agrees(hone.json("eval run --episodes 5 --best"), "best")
     hone("plot run -o curve.svg")
     hone("export run -o policy.onnx")
-    hone(f"train {config['agent']} {config['env']} --no-preset --config run/config.json --stop-at 0")
+    hone(
+        f"train {config['agent']} {config['env']} --no-preset --config run/config.json --stop-at 0"
+    )
 
     logged = hone.lines("run/metrics.jsonl")
     result = hone("resume run --json")

@@ -130,7 +130,7 @@ TEST(Evaluate, APolicyForOtherSpacesIsRefused) {
 
 std::string broken_rules(const Script& script) {
   std::string text;
-  for (const auto& [rule, problem] : check_env(Scripted(script), 0, 200)) {
+  for (const auto& [id, rule, problem] : check_env(Scripted(script), 0, 200)) {
     text += problem.empty() ? "" : concat(rule, ": ", problem, "\n");
   }
   return text;

@@ -17,7 +17,7 @@ class EveryEnv : public testing::TestWithParam<std::string_view> {
 TEST_P(EveryEnv, KeepsTheContract) {
   const std::vector<CheckResult> results = check_env(*env_);
   EXPECT_EQ(results.size(), env_->spec().masked ? 5 : 4);
-  for (const auto& [rule, problem] : results) {
+  for (const auto& [id, rule, problem] : results) {
     EXPECT_EQ(problem, "") << rule;
   }
 }
