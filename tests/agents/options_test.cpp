@@ -200,19 +200,19 @@ double score_of(const std::string& agent, const std::string& env, const std::str
 TEST(Ideas, BootstrappedHeadsFindTheTreasure) {
   EXPECT_GT(score_of("dqn", "DeepSea", "env.size=16"), 0.9);
   EXPECT_LT(score_of("dqn", "DeepSea",
-                     "env.size=16 n_heads=1 mask_probability=0.5 prior_scale=0 "
+                     "env.size=16 n_heads=1 "
                      "exploration_initial_eps=1 exploration_final_eps=0.05"),
             0.1);
 }
 
 TEST(Ideas, DistillationFindsTheTreasure) {
   EXPECT_GT(score_of("ppo", "DeepSea", "env.size=16"), 0.9);
-  EXPECT_LT(score_of("ppo", "DeepSea", "env.size=16 rnd=false rnd_learning_rate=0.0001"), 0.1);
+  EXPECT_LT(score_of("ppo", "DeepSea", "env.size=16 rnd=false"), 0.1);
 }
 
 TEST(Ideas, MemoryRecallsTheCue) {
   EXPECT_GT(score_of("ppo", "Memory"), 0.9);
-  EXPECT_NEAR(score_of("ppo", "Memory", "recurrent=none recurrent_size=256"), 0, 0.15);
+  EXPECT_NEAR(score_of("ppo", "Memory", "recurrent=none"), 0, 0.15);
 }
 
 TEST(Ideas, AConvolutionCatchesTheBall) {

@@ -65,7 +65,9 @@ struct Preset {
     settings.apply(
         parse_config(find_preset(find_agent(agent_name), find_env(env_name).id), "preset")
             .assignments);
-    configure(*this, changes);
+    settings.apply(assignments_in(changes));
+    settings.reset_idle(assignments_in(changes));
+    settings.refuse_idle();
     steps = run.steps;
   }
 

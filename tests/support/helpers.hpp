@@ -65,16 +65,23 @@ inline TensorFile fixture(const std::string& name) {
   return TensorFile::read_foreign(concat(HONE_FIXTURES, "/", name, ".safetensors"));
 }
 
+// Of words such as "gamma=0.9 n_envs=2".
+inline std::vector<Assignment> assignments_in(std::string_view text) {
+  std::vector<Assignment> assignments;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!word.empty()) {
+      assignments.push_back(parse_assignment(word, "test"));
+    }
+  }
+  return assignments;
+}
+
 // Applies settings such as "gamma=0.5 n_envs=2" to anything that declares some.
 template <class Declarer>
 void configure(Declarer& declarer, std::string_view text) {
   Settings settings;
   declarer.declare(settings);
-  for (const std::string_view word : split(text, ' ')) {
-    if (!word.empty()) {
-      settings.apply({parse_assignment(word, "test")});
-    }
-  }
+  settings.apply(assignments_in(text));
   settings.refuse_idle();
 }
 

@@ -94,7 +94,8 @@ TEST_F(Curves, BadInputNamesItsCause) {
               fails_with("did you mean 'rollout/ep_rew_mean'?"));
   EXPECT_THAT([&] { chart({.x = "gama"}); }, fails_with("did you mean 'gamma'?"));
   add_run(R"("agent": "ppo")", {});
-  EXPECT_THAT([&] { chart(); }, fails_with("is an empty run"));
+  EXPECT_EQ(chart().series.size(), 1) << "an empty run is left out";
+  EXPECT_THAT([&] { read_histories(folder_ / "run1"); }, fails_with("is an empty run"));
   folder_.write("run1/metrics.jsonl", "\nnonsense\n");
   EXPECT_THAT([&] { chart(); }, fails_with("metrics.jsonl, line 2"));
 }
