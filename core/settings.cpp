@@ -9,7 +9,7 @@
 namespace hone {
 namespace {
 
-constexpr std::size_t longest_list = 64;
+constexpr std::ptrdiff_t longest_list = 64;
 constexpr std::size_t most_others = 1000;
 constexpr const char* other_help = "Passed on as it is";
 
@@ -40,7 +40,7 @@ std::optional<std::vector<int>> parse_list(std::string_view text) {
   std::vector<int> list;
   for (const std::string_view item : split(text, ',')) {
     const std::optional<int> number = parse_int(item);
-    if (!number || list.size() == longest_list) {
+    if (!number) {
       return std::nullopt;
     }
     list.push_back(*number);
@@ -202,6 +202,9 @@ bool Setting::try_assign(std::string_view text) const {
 }
 
 void Setting::assign(std::string_view text) const {
+  if (takes_list() && std::ranges::count(text, ',') >= longest_list) {
+    throw InputError(concat(name_, " takes no more than ", longest_list, " numbers"));
+  }
   if (!try_assign(trim(text))) {
     throw InputError(concat(name_, " takes ", accepts(), ", not ", quote(text)));
   }

@@ -1,6 +1,7 @@
 """Files as editors save them, and surroundings that should change nothing."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -79,7 +80,7 @@ def test_a_comma_decimal_locale_and_foreign_paths_change_nothing(hone):
             hone("plot --label mine", run, "-o", f"{folder}/curve.{ending}")
         names = ["run/config.json", "run/policy.safetensors", "curve.csv", "curve.svg", "still.png"]
         code = (hone.folder / folder / "policy.h").read_text().partition("#include")[2]
-        assert "0." in code
+        assert re.search(r"\d\.\d+e-01f", code)
         return score, code, [(hone.folder / folder / name).read_bytes() for name in names]
 
     plain = work("plain")

@@ -98,7 +98,7 @@ def test_a_config_cannot_ask_for_more_than_the_machine_has(hone, refusal):
     for change, cause in [
         ({"n_steps": 2 * 10**9}, "would take"),
         ({"net_arch": [65536] * 60}, "would take"),
-        ({"net_arch": [4] * 1000}, "out of range"),
+        ({"net_arch": [4] * 1000}, "no more than 64 numbers"),
         ({"env": "./plugin.so"}, "never loads code"),
         ({"format_version": 2}, "format version is '2'"),
     ]:
