@@ -63,6 +63,7 @@ ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactor
       obs_(host_matrix(settings.n_envs, encoder_.width())),
       actions_(static_cast<std::size_t>(settings.n_envs) * action_space_.size()) {
   encoder_.observe(envs_->current().obs);
+  encoder_.moments().pool(*team_);
   buffer_.start_from(envs_->current());
 }
 

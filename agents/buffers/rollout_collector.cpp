@@ -39,6 +39,7 @@ RolloutCollector::RolloutCollector(const RolloutSettings& settings, const EnvFac
   batch.rank = team.rank();
   envs_ = env.make_batch(batch);
   encoder_.observe(envs_->current().obs);
+  encoder_.moments().pool(*team_);
 }
 
 Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
