@@ -18,8 +18,14 @@ void read_log(const std::filesystem::path& file, const std::function<void(const 
   const std::vector<std::string_view> lines = split(text, '\n');
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const std::string_view line = trim(lines[i]);
-    if (!line.empty() && (i + 1 < lines.size() || is_whole(line))) {
+    if (line.empty()) {
+      continue;
+    }
+    if (i + 1 < lines.size() || is_whole(line)) {
       read({line, file, static_cast<int>(i + 1)});
+    } else {
+      warn(concat(file.string(), ", line ", i + 1,
+                  " is left out: it has no line end, so it may be cut short"));
     }
   }
 }

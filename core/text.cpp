@@ -160,8 +160,12 @@ std::string unknown_name(std::string_view what, std::string_view name,
     const bool holds = typed.size() > 2 && lower.find(typed) != std::string::npos;
     return std::pair(!holds, edit_distance(typed, lower));
   };
-  if (!known.empty()) {
-    message += "; did you mean " + quote(*std::ranges::min_element(known, {}, remoteness)) + "?";
+  const auto nearest = std::ranges::min_element(known, {}, remoteness);
+  const std::pair farthest(true, std::max<std::size_t>(2, 2 * typed.size() / 3));
+  if (nearest != known.end() && remoteness(*nearest) <= farthest) {
+    message += "; did you mean " + quote(*nearest) + "?";
+  } else if (constexpr std::size_t few = 16; !known.empty() && known.size() <= few) {
+    message += "; the choices are " + join(known, ", ");
   }
   return message;
 }

@@ -68,6 +68,12 @@ def test_suites_and_logs_give_the_clean_result(hone, run, saving):
     assert results("saved") == clean
 
 
+def test_a_last_row_with_no_line_end_is_left_out_with_a_warning(hone):
+    (hone.folder / "monitor.csv").write_text("r,l,t\n5,10,1\n7,10,2")
+    assert "line 3 is left out" in hone("plot . -o curve.csv").stderr
+    assert len((hone.folder / "curve.csv").read_text().splitlines()) == 2
+
+
 def test_a_comma_decimal_locale_and_foreign_paths_change_nothing(hone):
     def work(folder):
         run = f"{folder}/run"

@@ -71,6 +71,8 @@ TEST_F(SettingsTest, ABadValueIsRefusedByNameAndChangesNothing) {
 TEST_F(SettingsTest, AnUnknownNameGetsTheNearest) {
   EXPECT_THAT([&] { configure(sample_, "widht=1"); }, fails_with("did you mean 'widths'?"));
   EXPECT_THAT([&] { configure(sample_, "gravity=1"); }, fails_with("did you mean 'env.gravity'?"));
+  EXPECT_EQ(unknown_name("agent", "muzero", {"dqn", "ppo"}),
+            "unknown agent 'muzero'; the choices are dqn, ppo");
 }
 
 TEST_F(SettingsTest, ItsOwnConfigRestoresEveryValue) {
