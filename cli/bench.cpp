@@ -105,10 +105,13 @@ class BenchCommand final : public Command {
                     {"passed", passed},
                     {"rows", results_json(results)}};
     os::replace_file(folder / "report.json", json_text(json, 2) + '\n');
-    std::string page = concat("# ", suite.name,
-                              "\n\nA score is the interquartile mean over seeds of what the final "
-                              "policy earns on new episodes.\n\n",
-                              results_text(results));
+    std::string page =
+        concat("# ", suite.name,
+               "\n\nA score is the interquartile mean over seeds of what the final "
+               "policy earns on new episodes. A curve is the mean return of the last 100 training "
+               "episodes, so it lags and includes exploration. A recorded curve is the one that "
+               "Hone's own run of the suite gave.\n\n",
+               results_text(results));
     for (const std::string& picture : write_figures(suite, results, folder)) {
       page += concat("\n![", std::filesystem::path(picture).stem().string(), "](", picture, ")\n");
     }

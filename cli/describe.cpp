@@ -40,7 +40,7 @@ class DescribeCommand final : public Command {
     for (const EnvEntry& env : builtin_envs()) {
       names.emplace_back(env.id);
     }
-    throw InputError(unknown_name("agent or environment", name_, names));
+    throw InputError(unknown_name("agent or environment", name_, names, "see hone list"));
   }
 
   void describe_agent(const AgentEntry& agent) {

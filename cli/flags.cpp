@@ -19,9 +19,13 @@ void refuse_unknown_options(const CLI::App& command, const std::vector<std::stri
       known.push_back("--" + name);
     }
   }
+  const bool has_settings = command.get_option_no_throw("--set") != nullptr;
+  const std::string advice = concat(has_settings ? "a setting is given as --set KEY=VALUE; " : "",
+                                    "see hone ", command.get_name(), " --help");
   for (const std::string& argument : unused) {
     if (argument.starts_with('-') && argument != "--") {
-      throw InputError(unknown_name("option", argument.substr(0, argument.find('=')), known));
+      throw InputError(
+          unknown_name("option", argument.substr(0, argument.find('=')), known, advice));
     }
   }
 }

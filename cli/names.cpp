@@ -33,7 +33,8 @@ OpenedEnv open_env_for(const RunFolder& folder, const std::string& asked) {
   if (names_code(id) || (!is_gym && lookup_env(id) == nullptr)) {
     throw InputError(concat(quote(folder.path().string()), " was trained on ", quote(id),
                             ", which is not built in, and a run never loads code by itself; name ",
-                            is_gym ? "it again" : "its plug-in", " with --env"));
+                            is_gym ? "it again" : "its plug-in", " with --env",
+                            is_gym ? "" : " PATH.so"));
   }
   return open_env(id);
 }

@@ -56,7 +56,11 @@ PolicyFlags::Choice PolicyFlags::choose(const RunFolder& folder) const {
     throw InputError(quote(folder.path().string()) +
                      " has no best policy, as it has not been evaluated in training (eval_every)");
   }
-  return best ? Choice{folder.best(), "best policy"} : Choice{folder.policy(), "latest policy"};
+  if (best) {
+    return {folder.best(), "best policy"};
+  }
+  return {folder.policy(),
+          std::filesystem::exists(folder.result()) ? "latest policy" : "last saved policy"};
 }
 
 std::vector<Assignment> parse_sets(const std::vector<std::string>& sets) {

@@ -42,7 +42,7 @@ class PlayCommand final : public Command {
       throw InputError("--side and --terminal need a board game, not " + id);
     }
     if (env->spec().controls.empty()) {
-      throw InputError(id + " has no keys to play it with");
+      throw InputError(id + " has no keys to play it with: its EnvSpec names no controls");
     }
     Stage stage(*env, nullptr, {id, "you"}, env_.seed.value_or(0));
     Viewer(*open_window(), stage, {.human = true}).run();

@@ -9,6 +9,10 @@
 namespace hone {
 namespace {
 
+const char* mark_of(int seat) {
+  return seat == 0 ? "X" : "O";
+}
+
 void let_player_move(BoardStage& stage, std::ostream& out) {
   stage.propose(stage.think());
   const BoardStage::Thought& thought = *stage.proposal();
@@ -17,7 +21,9 @@ void let_player_move(BoardStage& stage, std::ostream& out) {
   for (const RankedMove& move : ranked | std::views::take(3)) {
     choices.push_back(concat(move.name, " (", move.figure, ")"));
   }
-  out << stage.spec().seat_names.at(thought.seat) << " plays "
+  const std::string& name = stage.spec().seat_names.at(thought.seat);
+  const std::string mark = mark_of(thought.seat);
+  out << name << (name == mark ? "" : concat(" (", mark, ")")) << " plays "
       << stage.spec().move_names[thought.move] << ". Its choices: " << join(choices, ", ") << '.';
   if (const std::optional<double> chance = winning_chance(&thought)) {
     out << " Its chance to win, with a draw as half: " << fixed(100 * *chance, 0) << "%.";
@@ -37,7 +43,7 @@ std::string legal_names(const BoardStage& stage) {
 void show_position(const BoardStage& stage, std::ostream& out) {
   out << '\n' << board_text(stage.game().board(), stage.last_cell()) << '\n' << stage.status();
   if (stage.awaits_person()) {
-    out << " as " << (stage.game().to_move() == 0 ? 'X' : 'O') << ": " << legal_names(stage);
+    out << " as " << mark_of(stage.game().to_move()) << ": " << legal_names(stage);
   }
   out << '\n';
 }

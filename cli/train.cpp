@@ -32,14 +32,13 @@ class TrainCommand final : public Command {
     const std::unique_ptr<Experiment> made = make_experiment(agent_, open_env(env_));
     Experiment& experiment = *made;
     const Config config = config_.empty() ? Config() : read_config(config_);
-    std::vector<Assignment> changes = config.assignments;
+    std::vector<Assignment> changes = changes_in(config, experiment);
     std::ranges::copy(parse_sets(sets_), std::back_inserter(changes));
     if (no_preset_) {
       experiment.settings.apply(changes);
     } else {
       experiment.apply_preset(changes);
     }
-    warn_if_foreign(config, experiment);
     training_.env = names_code(env_) ? env_ : "";
     experiment.run.seed = seed_.value_or(experiment.run.seed);
     if (!init_from_.empty()) {
@@ -53,16 +52,26 @@ class TrainCommand final : public Command {
   }
 
  private:
-  void warn_if_foreign(const Config& config, const Experiment& experiment) const {
+  std::vector<Assignment> changes_in(const Config& config, const Experiment& experiment) const {
     const bool other_agent =
         !config.agent.empty() && lower_case(config.agent) != experiment.agent_name;
     const EnvEntry* built_in = lookup_env(config.env);
     const bool other_env = !config.env.empty() && config.env != env_ &&
                            (built_in != nullptr ? built_in->id : config.env) != experiment.env_id;
-    if ((other_agent || other_env) && team_.leads()) {
-      warn(concat(config_, " was written for ", quote(other_agent ? config.agent : config.env),
-                  ", and its settings are used all the same"));
+    if (other_agent && team_.leads()) {
+      warn(concat(config_, " was written for ", quote(config.agent),
+                  ", and its settings replace all that set ", experiment.agent_name, " apart"));
     }
+    std::vector<Assignment> changes = config.assignments;
+    if (other_env) {
+      std::erase_if(changes,
+                    [](const Assignment& change) { return change.key.starts_with("env."); });
+      if (team_.leads()) {
+        warn(concat(config_, " was written for ", quote(config.env),
+                    ", so its env. settings are left out"));
+      }
+    }
+    return changes;
   }
 
   void refuse_initialisation_settings() const {

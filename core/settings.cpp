@@ -246,7 +246,7 @@ const Setting& Settings::setting_for(const std::string& key) {
   }
   std::vector<std::string> names(settings_.size());
   std::ranges::transform(settings_, names.begin(), &Setting::name);
-  throw InputError(unknown_name("setting", key, names));
+  throw InputError(unknown_name("setting", key, names, "hone describe lists them"));
 }
 
 void Settings::reset_idle(const std::vector<Assignment>& kept) {

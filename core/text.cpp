@@ -64,7 +64,10 @@ std::string shortest(double number) {
 }
 
 std::string fixed(double number, int decimals) {
-  return print_number(number, std::chars_format::fixed, decimals);
+  const std::string text = print_number(number, std::chars_format::fixed, decimals);
+  return text.starts_with('-') && text.find_first_not_of("-0.") == std::string::npos
+             ? text.substr(1)
+             : text;
 }
 
 std::string score_figure(double score) {
@@ -151,23 +154,24 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::string unknown_name(std::string_view what, std::string_view name,
-                         const std::vector<std::string>& known) {
-  std::string message = concat("unknown ", what, " ", quote(name));
+                         const std::vector<std::string>& known, std::string_view otherwise) {
+  const std::string message = concat("unknown ", what, " ", quote(name), "; ");
   const std::string typed = lower_case(name.substr(0, 200));
-  // A name that holds what was typed, as "env.gravity" holds "gravity", beats a closer spelling.
+  // A name that holds the other, as "env.gravity" holds "gravity", beats a closer spelling.
   const auto remoteness = [&](const std::string& candidate) {
     const std::string lower = lower_case(candidate);
-    const bool holds = typed.size() > 2 && lower.find(typed) != std::string::npos;
+    const bool holds = lower.find(typed.size() > 2 ? typed : "." + typed) != std::string::npos ||
+                       (lower.size() > 4 && typed.ends_with(lower));
     return std::pair(!holds, edit_distance(typed, lower));
   };
+  const std::size_t letters = typed.size() - std::min(typed.find_first_not_of('-'), typed.size());
+  const std::size_t most_slips = letters < 3 ? 0 : std::max<std::size_t>(2, letters / 3);
   const auto nearest = std::ranges::min_element(known, {}, remoteness);
-  const std::pair farthest(true, std::max<std::size_t>(2, 2 * typed.size() / 3));
-  if (nearest != known.end() && remoteness(*nearest) <= farthest) {
-    message += "; did you mean " + quote(*nearest) + "?";
-  } else if (constexpr std::size_t few = 16; !known.empty() && known.size() <= few) {
-    message += "; the choices are " + join(known, ", ");
+  if (nearest != known.end() && remoteness(*nearest) <= std::pair(true, most_slips)) {
+    return concat(message, "did you mean ", quote(*nearest), "?");
   }
-  return message;
+  return otherwise.empty() ? concat(message, "the choices are ", join(known, ", "))
+                           : concat(message, otherwise);
 }
 
 void warn(std::string_view message) {

@@ -54,9 +54,10 @@ std::optional<double> parse_number(std::string_view text);
 // A whole number, in any form that `parse_number` takes.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
-// "unknown `what` 'name'; did you mean ...?", with the nearest of `known`.
+// "unknown `what` 'name'; did you mean ...?", with the nearest of `known`. If none is near, it
+// ends with `otherwise`, or lists them all.
 std::string unknown_name(std::string_view what, std::string_view name,
-                         const std::vector<std::string>& known);
+                         const std::vector<std::string>& known, std::string_view otherwise = "");
 
 // Prints "warning: ..." on stderr.
 void warn(std::string_view message);

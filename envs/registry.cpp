@@ -61,7 +61,8 @@ const EnvEntry& find_env(std::string_view name) {
   for (const EnvEntry& env : builtin_envs()) {
     ids.emplace_back(env.id);
   }
-  throw InputError(unknown_name("environment", name, ids));
+  throw InputError(unknown_name("environment", name, ids,
+                                "see hone list, or give gym:ID or the path of a plug-in's .so"));
 }
 
 OpenedEnv open_env(std::string_view name) {

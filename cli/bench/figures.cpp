@@ -88,6 +88,7 @@ std::vector<std::string> write_figures(const Suite& suite, const std::vector<Row
     if (row.reference && row.metric.empty() &&
         as_game(*open_env(row.env_name).factory) == nullptr) {
       series.reference = row.reference->mean;
+      series.final_score = result.score;
     }
     const std::string name = concat(
         file_name_for(row.env), row.metric.empty() ? "" : "-" + file_name_for(row.metric), ".png");

@@ -35,8 +35,9 @@ std::string table_line(const RowResult& result) {
       with_commas(result.jobs[0]->budget),
       concat(result.jobs.size()),
       result.score ? score_figure(*result.score) : "",
-      result.score ? score_figure(result.interval.low) + " to " + score_figure(result.interval.high)
-                   : "",
+      result.score && result.jobs.size() > 1
+          ? score_figure(result.interval.low) + " to " + score_figure(result.interval.high)
+          : "",
       reference ? score_figure(reference->mean) : "",
       reference ? score_figure(reference->pass_mark()) : "",
       result.score ? duration_text(mean_seconds(result)) : "",

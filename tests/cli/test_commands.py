@@ -123,12 +123,25 @@ def test_a_nan_stops_the_run_and_keeps_a_policy_that_works(hone):
     assert -2000 < hone.json("eval run")["mean"] < 0
 
 
+def test_a_config_of_another_task_gives_all_but_its_options(hone, run):
+    result = hone("train ppo acrobot --config run/config.json --stop-at 0 --out other")
+    assert "its env. settings are left out" in result.stderr
+    first, other = (
+        json.loads((hone.folder / name / "config.json").read_text()) for name in ("run", "other")
+    )
+    assert other["n_steps"] == first["n_steps"]
+    assert "env.sutton_barto_reward" in first.keys() - other.keys()
+
+
 def test_bad_input_gets_one_line_and_changes_nothing(hone, run):
     (hone.folder / "typo.json").write_text('{\n"gama": 0.9}')
     cases = {
         "trian ppo cartpole": "did you mean 'train'?",
         "train pop cartpole": "did you mean 'ppo'?",
         "train ppo cartpol": "did you mean 'CartPole-v1'?",
+        "train cartpole ppo": "the choices are ",
+        "train ppo HalfCheetah-v5": "gym:ID",
+        "train ppo cartpole --learning_rate 0.1": "--set KEY=VALUE",
         "train ppo": "ENV is required",
         "train ppo cartpole --step 5": "did you mean '--steps'?",
         "train ppo cartpole --steps many": "--steps takes a whole number from 1",

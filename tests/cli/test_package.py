@@ -87,7 +87,7 @@ def test_a_board_game_is_learned_and_can_be_played(installed, built):
     assert installed.json(f"eval {run} --opponent random --episodes 20 --env", plugin)["wins"] > 17
     (installed.folder / "moves").write_text("c3\n")
     with (installed.folder / "moves").open() as moves:
-        assert "Second plays" in installed(f"play --opponent {run}", plugin, stdin=moves).stdout
+        assert "Second (O) plays" in installed(f"play --opponent {run}", plugin, stdin=moves).stdout
 
 
 def test_a_simulator_keeps_its_main_loop(installed, built):

@@ -73,6 +73,11 @@ TEST_F(SettingsTest, AnUnknownNameGetsTheNearest) {
   EXPECT_THAT([&] { configure(sample_, "gravity=1"); }, fails_with("did you mean 'env.gravity'?"));
   EXPECT_EQ(unknown_name("agent", "muzero", {"dqn", "ppo"}),
             "unknown agent 'muzero'; the choices are dqn, ppo");
+  EXPECT_THAT(unknown_name("setting", "lr", {"rnd", "at"}, "see the list"),
+              testing::EndsWith("; see the list"));
+  EXPECT_THAT(unknown_name("setting", "g", {"rnd", "env.g"}), testing::EndsWith("'env.g'?"));
+  EXPECT_THAT(unknown_name("setting", "total_timesteps", {"torch_threads", "steps"}),
+              testing::EndsWith("'steps'?"));
 }
 
 TEST_F(SettingsTest, ItsOwnConfigRestoresEveryValue) {

@@ -78,8 +78,9 @@ class ChartPainter {
         x_.high = std::max(x_.high, point.x);
         y_ = {std::min(y_.low, point.y), std::max(y_.high, point.y)};
       }
-      y_ = {std::min(y_.low, series.reference.value_or(y_.low)),
-            std::max(y_.high, series.reference.value_or(y_.high))};
+      for (const std::optional<double>& level : {series.reference, series.final_score}) {
+        y_ = {std::min(y_.low, level.value_or(y_.low)), std::max(y_.high, level.value_or(y_.high))};
+      }
     }
     if (x_.low > x_.high) {
       x_ = y_ = {0, 1};
@@ -113,6 +114,10 @@ class ChartPainter {
                             [](const Series& series) { return series.reference.has_value(); })) {
       add_reference(add_legend_label("reference"), style_.ink);
     }
+    if (std::ranges::any_of(chart_.series,
+                            [](const Series& series) { return series.final_score.has_value(); })) {
+      add_final_score(add_legend_label("final score")[1], style_.ink);
+    }
   }
 
   // Returns the path of its swatch.
@@ -136,6 +141,7 @@ class ChartPainter {
   void add_reference(const std::vector<Point>& path, Color color) {
     add_dashed(scene_, {path, color, 0.14 * em_}, 0.01 * em_, 0.33 * em_);
   }
+  void add_final_score(Point at, Color color) { scene_.add(Disc{at, 0.33 * em_, color}); }
 
   void add_comparisons(std::size_t index) {
     const Series& series = chart_.series[index];
@@ -146,6 +152,9 @@ class ChartPainter {
     if (series.reference) {
       add_reference({place(x_axis_.low, *series.reference), place(x_axis_.high, *series.reference)},
                     color_of(index));
+    }
+    if (series.final_score) {
+      add_final_score(place(series.points.back().x, *series.final_score), color_of(index));
     }
   }
 

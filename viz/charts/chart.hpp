@@ -24,6 +24,8 @@ struct Series {
   // To compare with: an earlier curve, which is dashed, and a level, which is dotted.
   std::vector<Point> recorded;
   std::optional<double> reference;
+  // A dot where the curve ends.
+  std::optional<double> final_score;
 };
 
 struct Chart {

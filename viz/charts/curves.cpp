@@ -156,6 +156,9 @@ std::string shared_env(const std::vector<History>& runs) {
       ids.insert(run.settings.at("env"));
     }
   }
+  if (ids.size() > 1) {
+    warn("these runs are on different environments: " + join(ids, ", "));
+  }
   return ids.size() == 1 ? *ids.begin() : "";
 }
 

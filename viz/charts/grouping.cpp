@@ -66,7 +66,8 @@ void require_setting(const std::vector<History>& runs, const std::string& name) 
     }
   }
   if (!known.contains(name)) {
-    throw InputError(unknown_name("setting", name, {known.begin(), known.end()}));
+    throw InputError(unknown_name("setting", name, {known.begin(), known.end()},
+                                  "a run's config.json lists them"));
   }
 }
 

@@ -18,7 +18,7 @@ struct Gauge {
 };
 
 // The return, the first two of the losses that the agent logs, and the speed.
-constexpr Gauge return_gauge{"rollout/ep_rew_mean", "Return", palette::gold};
+constexpr Gauge return_gauge{"rollout/ep_rew_mean", "Mean return", palette::gold};
 constexpr std::array loss_gauges{
     Gauge{"train/value_loss", "Value loss", palette::teal},
     Gauge{"train/critic_loss", "Critic loss", palette::teal},
@@ -41,7 +41,7 @@ void add_run_status(Scene& scene, const Stage& stage, const RunStatus& status) {
                  Align::left,
                  true});
   const Episode& episode = stage.game().episode();
-  scene.add(Text{concat(stage.billing().player, " · return ", fixed(episode.total_reward, 1)),
+  scene.add(Text{concat(stage.billing().player, " · this episode ", fixed(episode.total_reward, 1)),
                  {left, 90},
                  13.5,
                  palette::mist});
@@ -93,7 +93,10 @@ void Dashboard::on_log(std::int64_t step, const std::vector<Metric>& metrics,
   newest_ = std::move(copy);
   newest_step_ = step;
   for (const Metric& metric : metrics) {
-    trends_[metric.tag].add(static_cast<double>(step), metric.value);
+    // The random steps before learning are so fast that they would flatten the rest.
+    if (metric.tag != speed_gauge.tag || status_.updates > 0) {
+      trends_[metric.tag].add(static_cast<double>(step), metric.value);
+    }
   }
 }
 

@@ -26,9 +26,10 @@ void add_option_rows(BarList& bars, const std::vector<float>& scores,
   for (const float score : scores) {
     BarRow row{"", insight ? fixed(100.0 * score, 0) + "%" : "", 0, score, score == most};
     if (insight && insight->kind == Insight::Kind::action_values) {
-      // Values differ little, so their bars span just the range that they cover.
+      // Values differ little, so their bars span just the range that they cover, or 1% of them.
       row.figure = fixed(score, std::abs(score) < 10 ? 3 : 2);
-      row.to = 0.15 + 0.85 * (score - least) / (most - least + 1e-9);
+      const double span = std::max<double>(most - least, 0.01 * std::abs(most));
+      row.to = 1 - 0.85 * (most - score) / (span + 1e-9);
     }
     bars.rows.push_back(std::move(row));
   }

@@ -160,7 +160,8 @@ bool can_open_window() {
 
 std::unique_ptr<Window> open_window() {
   if (const std::string problem = display_problem(); !problem.empty()) {
-    throw InputError("no display for a window: " + problem + "; record writes a file instead");
+    throw InputError("no display for a window: " + problem +
+                     "; train, record and plot can do without one");
   }
   require_font();
   sf::err().rdbuf(nullptr);  // it complains of missing vertical sync, which is not used

@@ -133,8 +133,7 @@ std::vector<KeyHint> Viewer::key_hints() const {
       hints.push_back({key_cap(control.key), control.label});
     }
   }
-  hints.insert(hints.end(),
-               {{"Space", "pause"}, {"N", "step"}, {"+ −", "speed"}, {"R", "restart"}});
+  hints.insert(hints.end(), {{"Space", "pause"}, {"N", "step"}, {"+ −", "speed"}, {"R", "next"}});
   return hints;
 }
 
