@@ -25,7 +25,9 @@ int report_run(const Trainer::Result& result, const Experiment& experiment, cons
       << shell_word(program_name()) << (result.finished ? " watch " : " resume ")
       << shell_word(folder.path().string())
       << (flags.env.empty() ? "" : " --env " + shell_word(flags.env))
-      << (result.finished || flags.compute.device == "cpu" ? "" : " --device " + flags.compute.device) << '\n';
+      << (result.finished || flags.compute.device == "cpu" ? ""
+                                                           : " --device " + flags.compute.device)
+      << '\n';
   if (flags.json) {
     std::cout << json_text(result.json) << '\n';
   }
@@ -72,7 +74,7 @@ int train(Experiment& experiment, const TrainingFlags& flags, Team& team,
     ProgressBar bar(concat(start.resume ? "Resuming " : "Training ", experiment.pairing(), " for ",
                            with_commas(experiment.run.steps), " steps (seed ", experiment.run.seed,
                            ", ", backend_name(experiment.backend),
- compute.device == "cpu" ? "" : " on " + compute.device,
+                           compute.device == "cpu" ? "" : " on " + compute.device,
                            team.size() > 1 ? concat(", ", team.size(), " ranks") : "", ") in ",
                            held.folder.path().string()));
     RunPlan plan{.stop_at = flags.stop_at.value_or(unbounded), .observers = {&bar}};

@@ -166,7 +166,7 @@ void RolloutCollector::close_episode(ActorCritic& model, int row, const VecStep&
   forget_episode(env);
 }
 
-void RolloutCollector::forget_episode(int env) {
+void RolloutCollector::forget_episode(int env) const {
   if (shape_.state > 0) {
     memories_.actor[env].zero_();
     memories_.critic[env].zero_();

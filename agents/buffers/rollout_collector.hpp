@@ -46,7 +46,7 @@ class RolloutCollector {
   void remember(ActorCritic& model, int step);
   void keep_values(int first_row, const Heads& values);
   void close_episode(ActorCritic& model, int row, const VecStep& result);
-  void forget_episode(int env);
+  void forget_episode(int env) const;
   void forget_restarted();
   void record(ActorCritic& model, int step, const VecStep& result);
 

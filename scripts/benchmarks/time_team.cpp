@@ -1,5 +1,5 @@
-// Under mpirun, prints the seconds that a team takes over what one PPO update shares: the moments of
-// the advantages, and a gradient of as many values as the argument says.
+// Under mpirun, prints the seconds that a team takes over what one PPO update shares: the moments
+// of the advantages, and a gradient of as many values as the argument says.
 
 #include <algorithm>
 #include <iostream>

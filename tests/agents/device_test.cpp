@@ -64,7 +64,7 @@ TEST_P(OnADevice, ItLearnsAsOnTheCpuAndEachGoesOnFromTheOthersFiles) {
   const Tensor untrained = weights_of(reference, places[0]);
   const Tensor wanted = weights_of(reference.train(96), places[0]);
   EXPECT_FALSE(is_within(wanted, untrained, 1e-5));
-  const double moved = wanted.sub(untrained).abs().max().item<double>();
+  const auto moved = wanted.sub(untrained).abs().max().item<double>();
   for (const int first : {0, 1}) {
     Learner before(agent, *env, own, places[first]);
     TensorFile checkpoint;

@@ -79,7 +79,7 @@ const Tensor& resize(const Tensor& tensor, at::IntArrayRef size,
     tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
     tensor.unsafeGetTensorImpl()->set_sizes_and_strides(size, fresh.strides(), 0);
   }
-  return tensor;
+  return tensor;  // NOLINT(bugprone-return-const-ref-from-parameter): the operator's signature
 }
 
 Tensor copy_from(const Tensor& from, const Tensor& to, bool non_blocking) {

@@ -131,6 +131,24 @@ TEST(Properties, ReplayGivesExactlyTheLatestTransitionsAlsoAfterACheckpoint) {
   }
 }
 
+double sum_of_errors(const Rollout& rollout, int first, double gamma, double lambda) {
+  const std::span<const float> values = elements(rollout.values);
+  const auto value_after = [&](int row) {
+    const int next = row + rollout.envs;
+    if (rollout.ended[row] != 0) {
+      return rollout.final_values[row];
+    }
+    return next < rollout.size() ? values[next] : rollout.last_values[row % rollout.envs];
+  };
+  double sum = 0;
+  double weight = 1;
+  for (int row = first; row < rollout.size(); row += rollout.envs) {
+    sum += weight * (rollout.rewards[row] + gamma * value_after(row) - values[row]);
+    weight *= rollout.ended[row] != 0 ? 0 : gamma * lambda;
+  }
+  return sum;
+}
+
 TEST(Properties, AnAdvantageIsTheDiscountedSumOfItsEpisodesErrors) {
   for (int seed = 0; seed < 300; ++seed) {
     Rng rng(seed);
@@ -149,20 +167,8 @@ TEST(Properties, AnAdvantageIsTheDiscountedSumOfItsEpisodesErrors) {
     const double lambda = rng.uniform();
     rollout.estimate_advantages(gamma, lambda);
 
-    const auto value_after = [&](int row) {
-      const int next = row + rollout.envs;
-      if (rollout.ended[row] != 0) {
-        return rollout.final_values[row];
-      }
-      return next < rollout.size() ? values[next] : rollout.last_values[row % rollout.envs];
-    };
     for (int first = 0; first < rollout.size(); ++first) {
-      double sum = 0;
-      double weight = 1;
-      for (int row = first; row < rollout.size(); row += rollout.envs) {
-        sum += weight * (rollout.rewards[row] + gamma * value_after(row) - values[row]);
-        weight *= rollout.ended[row] != 0 ? 0 : gamma * lambda;
-      }
+      const double sum = sum_of_errors(rollout, first, gamma, lambda);
       ASSERT_NEAR(elements(rollout.advantages)[first], sum, 1e-4) << "seed " << seed;
     }
   }

@@ -140,9 +140,8 @@ TEST_P(InATeam, PoliciesStayIdenticalWhileExperienceDiffers) {
     EXPECT_THAT(team().gather_text(learner.policy_bytes()), testing::Each(learner.policy_bytes()));
 
     const auto metrics = take_metrics(learner.progress);
-    const double loss = metrics.at(agent == "alphazero"             ? "train/value_loss"
-                                   : metrics.contains("train/loss") ? "train/loss"
-                                                                    : "train/critic_loss");
+    const char* usual = metrics.contains("train/loss") ? "train/loss" : "train/critic_loss";
+    const double loss = metrics.at(agent == "alphazero" ? "train/value_loss" : usual);
     EXPECT_EQ(std::ranges::count(team().gather({&loss, 1}), loss), 1);
   }
 }
