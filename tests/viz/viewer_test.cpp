@@ -80,15 +80,17 @@ TEST(Stage, TheLakeShowsAValueInEachCellThatHasOne) {
 TEST(Dashboard, ShowsTheNewestPolicyAndTheLossesThatAreLogged) {
   Show show("CartPole", false);
   Dashboard dashboard("dqn");
-  dashboard.on_status({.steps = 5000, .budget = 8000});
-  for (int step = 1; step <= 5000; ++step) {
-    dashboard.on_log(step, {{"rollout/ep_rew_mean", 42}, {"train/loss", 0.5}},
+  dashboard.on_log(1, {{"time/fps", 1e6}}, FixedPolicy(show.env->spec()));
+  EXPECT_THAT(all_text(dashboard.draw(show.stage)), Not(HasSubstr("Steps per second   ")));
+  dashboard.on_status({.steps = 5000, .budget = 8000, .updates = 1});
+  for (int step = 2; step <= 5000; ++step) {
+    dashboard.on_log(step, {{"rollout/ep_rew_mean", 42}, {"train/loss", 0.5}, {"time/fps", 7}},
                      FixedPolicy(show.env->spec()));
   }
-  EXPECT_THAT(
-      all_text(dashboard.draw(show.stage)),
-      AllOf(HasSubstr("dqn at step 5,000"), HasSubstr("5,000 of 8,000 steps"),
-            HasSubstr("Return   42"), HasSubstr("Loss   0.5"), HasSubstr("Steps per second")));
+  EXPECT_THAT(all_text(dashboard.draw(show.stage)),
+              AllOf(HasSubstr("dqn at step 5,000"), HasSubstr("5,000 of 8,000 steps"),
+                    HasSubstr("Mean return   42"), HasSubstr("Loss   0.5"),
+                    HasSubstr("Steps per second   7")));
 }
 
 TEST(Painter, YPointsUpAndAnInsetIsClippedToItsView) {
