@@ -81,7 +81,7 @@ TEST(Dashboard, ShowsTheNewestPolicyAndTheLossesThatAreLogged) {
   Show show("CartPole", false);
   Dashboard dashboard("dqn");
   dashboard.on_log(1, {{"time/fps", 1e6}}, FixedPolicy(show.env->spec()));
-  EXPECT_THAT(all_text(dashboard.draw(show.stage)), Not(HasSubstr("Steps per second   ")));
+  EXPECT_THAT(all_text(dashboard.draw(show.stage)), testing::Not(HasSubstr("Steps per second   ")));
   dashboard.on_status({.steps = 5000, .budget = 8000, .updates = 1});
   for (int step = 2; step <= 5000; ++step) {
     dashboard.on_log(step, {{"rollout/ep_rew_mean", 42}, {"train/loss", 0.5}, {"time/fps", 7}},
