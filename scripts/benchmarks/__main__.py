@@ -13,7 +13,6 @@ from benchmarks import (
     memory,
     ranks,
     round_trip,
-    scores,
     stepping,
     threads,
     threshold,
@@ -32,7 +31,6 @@ PARTS = {
     "stepping": stepping.run,
     "bridge": bridge.run,
     "round_trip": round_trip.run,
-    "scores": scores.run,
     "ideas": ideas.run,
     "games": games.run,
 }

@@ -1,13 +1,14 @@
-"""That each option does its job: a preset that has it, beside the same preset without."""
+"""Presets on tasks that no suite covers, and beside them the same preset without its option."""
 
 import statistics
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from benchmarks.common import SEEDS, Options, Table, core_count
-from benchmarks.scores import figure, train
+from benchmarks.common import SEEDS, Hone, Options, Table, core_count
 
 
 @dataclass(frozen=True)
@@ -30,22 +31,31 @@ ROWS = [
     Row("PPO with an LSTM", "ppo", "Memory-v0", 0.9),
     Row("PPO with a GRU", "ppo", "Memory-v0", 0.9, ("recurrent=gru",)),
     Row("Plain PPO", "ppo", "Memory-v0", changes=("recurrent=none",)),
-    Row("PPO with an LSTM", "ppo", "CartPoleNoVel-v1", 475),
     Row("Plain PPO", "ppo", "CartPoleNoVel-v1", changes=("recurrent=none",)),
     Row("Convolutional DQN", "dqn", "Catch-v0", 0.9),
-    Row("Rainbow", "rainbow", "CartPole-v1", 475),
-    Row("QR-DQN", "qrdqn", "CartPole-v1", 475),
+    Row("DQN", "dqn", "FrozenLake-v1", 0.7),
+    Row("Double DQN", "ddqn", "FrozenLake-v1", 0.7),
+    Row("Q-table", "qtable", "FrozenLake-v1", 0.7),
+    Row("PPO", "ppo", "FrozenLake-v1", 0.7),
 ]
+
+
+def train(hone: Hone, row: Row, seed: int) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["--seed", str(seed), "--threads", "1", "--set", "eval_every=0", "--out", folder]
+        flags += [word for change in row.changes for word in ("--set", change)]
+        return hone.json("train", row.agent, row.env, *flags)[0]
+
+
+def figure(score: float) -> str:
+    return f"{score:.2f}" if abs(score) < 2 else f"{score:.0f}"
 
 
 def run(options: Options) -> list[Table]:
     table = Table(["Task", "Agent", "Steps", "Seeds 1 to 5", "Median", "Target"])
     rows = [row for row in ROWS if options.wants(f"{row.name} {row.env}")]
     with ThreadPoolExecutor(core_count()) as pool:
-        runs = [
-            pool.map(partial(train, options.hone, row.agent, row.env, changes=row.changes), SEEDS)
-            for row in rows
-        ]
+        runs = [pool.map(partial(train, options.hone, row), SEEDS) for row in rows]
         for row, results in zip(rows, map(list, runs), strict=True):
             scores = [result["eval"]["mean"] for result in results]
             median = statistics.median(scores)

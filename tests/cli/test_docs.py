@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,23 @@ def test_the_tables_of_settings_are_current_and_cover_every_agent(hone):
     ]
     documented = {name for names in markers for name in names}
     assert documented == {agent["name"] for agent in hone.json("list")["agents"]}
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_every_page_and_picture_has_one():
+    reached = set()
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        for link in re.findall(r"\]\((?!https:)([^)\s]+)\)", page.read_text(encoding="utf-8")):
+            path, _, anchor = link.partition("#")
+            target = (page.parent / path).resolve() if path else page
+            assert target.exists(), f"{page.name}: {link}"
+            assert not anchor or anchor in anchors_of(target), f"{page.name}: {link}"
+            reached.add(target)
+    assert {path for path in ROOT.glob("docs/**/*") if path.is_file()} <= reached
 
 
 def test_includes_against_the_architecture_are_found(tmp_path):
