@@ -10,9 +10,9 @@
 namespace hone {
 namespace {
 
-constexpr double board_width = 720;
+constexpr double board_width = 760;
 constexpr double board_margin = 18;
-constexpr double track_left = 260;
+constexpr double track_left = 300;
 constexpr double track_width = 330;
 constexpr double line_pitch = 21;
 
@@ -65,9 +65,10 @@ double add_group(Scene& scene, std::span<const ScoreLine> lines, double top,
                  const ChartStyle& style) {
   const Axis axis = axis_for(lines);
   const double bottom = top - line_pitch * static_cast<double>(lines.size() + 1);
-  scene.add(Text{lines[0].group,
+  const double size = 0.95 * style.text_size;
+  scene.add(Text{fit_text(lines[0].group, track_left - 2 * board_margin, size, true),
                  {board_margin, top - 15},
-                 0.95 * style.text_size,
+                 size,
                  style.ink,
                  Align::left,
                  true});
