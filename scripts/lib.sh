@@ -168,7 +168,8 @@ compile() {
 
 # build_sanitized PRESET TARGET...
 build_sanitized() {
-  need_packages "${build_packages[@]}" libgtest-dev libgmock-dev clang-19 libclang-rt-19-dev
+  # LLVM's symbolizer puts names and lines into their reports.
+  need_packages "${build_packages[@]}" libgtest-dev libgmock-dev clang-19 libclang-rt-19-dev llvm-19
   need_libtorch
   configure "$1" "$root/build/$1"
   CCACHE_BASEDIR=$root ninja -C "$root/build/$1" -j "$(nproc)" "${@:2}"
