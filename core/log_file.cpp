@@ -1,5 +1,6 @@
 #include "core/log_file.hpp"
 
+#include <algorithm>
 #include <hone/core/error.hpp>
 
 #include "core/text.hpp"
@@ -14,17 +15,23 @@ void LogLine::refuse(const std::string& cause) const {
 void read_log(const std::filesystem::path& file, const std::function<void(const LogLine&)>& read,
               const std::function<bool(std::string_view)>& is_whole) {
   constexpr std::uint64_t largest_log = 2'000'000'000;
+  constexpr std::size_t longest_line = 1'000'000;
   const std::string text = read_text_file(file, largest_log);
-  const std::vector<std::string_view> lines = split(text, '\n');
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const std::string_view line = trim(lines[i]);
-    if (line.empty()) {
+  std::size_t begin = 0;
+  for (int number = 1; begin < text.size(); ++number) {
+    const std::size_t end = std::min(text.find('\n', begin), text.size());
+    const LogLine line{trim(std::string_view(text).substr(begin, end - begin)), file, number};
+    begin = end + 1;
+    if (line.text.empty()) {
       continue;
     }
-    if (i + 1 < lines.size() || is_whole(line)) {
-      read({line, file, static_cast<int>(i + 1)});
+    if (line.text.size() > longest_line) {
+      line.refuse("it is longer than 1 MB");
+    }
+    if (end < text.size() || is_whole(line.text)) {
+      read(line);
     } else {
-      warn(concat(file.string(), ", line ", i + 1,
+      warn(concat(file.string(), ", line ", number,
                   " is left out: it has no line end, so it may be cut short"));
     }
   }

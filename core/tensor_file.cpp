@@ -18,7 +18,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
 constexpr std::size_t length_bytes = 8;
-constexpr std::size_t largest_header = 16'000'000;
+// Most take 10 kB, and A3C's with all its workers 1.5 MB. Parsing can take 40 times the size.
+constexpr std::size_t largest_header = 4'000'000;
 constexpr std::string_view checksum_opening = R"({"__metadata__":{"checksum":")";
 constexpr std::size_t checksum_digits = 16;
 constexpr std::size_t checksum_end = checksum_opening.size() + checksum_digits;

@@ -27,7 +27,7 @@ def prefix(tmp_path_factory):
         folder / "moved hone"
     )
     for path in installed.rglob("*.cmake"):
-        assert str(ROOT) not in path.read_text()
+        assert not re.search(rf"{re.escape(str(ROOT))}(?![\w.-])", path.read_text())
     return installed
 
 

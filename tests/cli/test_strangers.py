@@ -55,11 +55,12 @@ def test_tensor_files_past_the_limits_are_refused_quickly(hone, refusal):
     megabyte = {"dtype": "U8", "shape": [10**6], "data_offsets": [0, 10**6]}
     for bad in [
         (2**62).to_bytes(8, "little") + good[8:],
-        framed('{"a":"' + "x" * 17_000_000 + '"}'),
-        framed("[" * 10_000_000),
+        framed('{"a":"' + "x" * 4_000_000 + '"}'),
+        framed("[" * 3_900_000),
+        framed("[" + "{}," * 1_300_000 + "{}]"),
         framed("[" + "{}," * 5_000_000 + "{}]"),
         framed(json.dumps({"a": megabyte | {"shape": [10**9, 10**9]}}), bytes(10**6)),
-        framed(json.dumps(dict.fromkeys(range(100_000), megabyte)), bytes(10**6)),
+        framed(json.dumps(dict.fromkeys(range(45_000), megabyte)), bytes(10**6)),
     ]:
         path.write_bytes(bad)
         assert "cut short" in refusal("eval run")
@@ -84,8 +85,13 @@ def test_text_files_past_the_limits_are_refused_quickly(hone, refusal):
     assert "10,000" in refusal("bench bad.json")
 
     log = hone.folder / "run/metrics.jsonl"
-    log.write_text("[" * 10_000_000 + "\n")
-    assert "line 1: JSON is nested too deeply" in refusal("plot run -o curve.csv")
+    for text, cause in [
+        ("[" * 900_000, "line 1: JSON is nested too deeply"),
+        ("[" + "{}," * 20_000_000 + "{}]", "line 1: it is longer than 1 MB"),
+        ("\n" * 70_000_000 + "x", "line 70000001: JSON is malformed"),
+    ]:
+        log.write_text(text + "\n")
+        assert cause in refusal("plot run -o curve.csv")
     os.truncate(log, 3 * 10**9)
     assert "larger than 2.0 GB" in refusal("plot run -o curve.csv")
     log.rename(hone.folder / "positions.txt")
