@@ -84,11 +84,14 @@ std::vector<std::string> write_figures(const Suite& suite, const std::vector<Row
     for (const nlohmann::json& point : recorded.value(curve_key(row), nlohmann::json::array())) {
       series.recorded.push_back({point.at(0), point.at(1)});
     }
-    // A reference is a return, which a game's curve is not.
-    if (row.reference && row.metric.empty() &&
-        as_game(*open_env(row.env_name).factory) == nullptr) {
-      series.reference = row.reference->mean;
-      series.final_score = result.score;
+    if (row.reference && row.metric.empty()) {
+      // A game's scores are payoffs from -1 to 1, and its curve is points from 0 to 1.
+      const bool game = as_game(*open_env(row.env_name).factory) != nullptr;
+      const auto charted = [game](double score) { return game ? (1 + score) / 2 : score; };
+      series.reference = charted(row.reference->mean);
+      if (result.score) {
+        series.final_score = charted(*result.score);
+      }
     }
     const std::string name = concat(
         file_name_for(row.env), row.metric.empty() ? "" : "-" + file_name_for(row.metric), ".png");

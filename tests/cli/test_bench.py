@@ -149,6 +149,17 @@ def test_the_quick_suite_has_a_recorded_curve_and_a_reference(hone):
     )
 
 
+def test_the_chart_of_a_game_shows_its_reference(hone):
+    settings = {"steps": 2000, "eval_every": 500, "final_eval_episodes": 10}
+    charts = set()
+    for mean in (-1, -0.9):
+        game = {"agent": "ddqn", "env": "TicTacToe", "seeds": 1, "reference": {"mean": mean}}
+        write_suite(hone, game | {"settings": settings | {"env.eval_opponents": "random"}})
+        hone("bench mine.json")
+        charts.add((hone.folder / "bench/mine/TicTacToe.png").read_bytes())
+    assert len(charts) == 2
+
+
 def test_tuning_resumes_and_writes_a_config(hone, package):
     package("optuna")
 
