@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <hone/core/error.hpp>
+#include <ranges>
 
 #include "core/games/moves.hpp"
 #include "core/os.hpp"
@@ -95,16 +96,17 @@ PositionFile read_positions(const std::filesystem::path& path, const Game& start
   PositionReader reader(file, start);
   const std::string text = read_text_file(path, largest_position_file);
   int line = 0;
-  for (const std::string_view raw : split(text, '\n')) {
+  for (const auto raw : std::views::split(text, '\n')) {
     ++line;
-    if (trim(raw).empty()) {
+    const std::string_view entry = trim({raw.begin(), raw.end()});
+    if (entry.empty()) {
       continue;
     }
     if (file.positions.size() == most_positions) {
       file.refuse(line,
                   concat("a file may hold up to ", with_commas(most_positions), " positions"));
     }
-    file.positions.push_back(reader.read(trim(raw), line));
+    file.positions.push_back(reader.read(entry, line));
   }
   if (file.positions.empty()) {
     throw InputError(quote(path.string()) + " holds no position");

@@ -95,7 +95,10 @@ def test_text_files_past_the_limits_are_refused_quickly(hone, refusal):
     os.truncate(log, 3 * 10**9)
     assert "larger than 2.0 GB" in refusal("plot run -o curve.csv")
     log.rename(hone.folder / "positions.txt")
-    assert "larger than 20" in refusal("eval random --env TicTacToe --positions positions.txt")
+    positions = "eval random --env TicTacToe --positions positions.txt"
+    assert "larger than 20" in refusal(positions)
+    (hone.folder / "positions.txt").write_text("\n" * 19_000_000 + "x")
+    assert "line 19000001" in refusal(positions)
 
 
 def test_a_config_cannot_ask_for_more_than_the_machine_has(hone, refusal):
