@@ -36,7 +36,7 @@ BenchProgress::BenchProgress(const std::vector<BenchJob>& jobs, int threads)
     : total_(jobs.size()), threads_(threads) {
   for (const BenchJob& job : jobs) {
     if (job.score) {
-      seconds_per_run_[job.row] = job.train_seconds;
+      costs_[job.row] = {job.train_seconds, job.budget};
     } else {
       shares_left_[&job] = 1;
     }
@@ -57,7 +57,7 @@ void BenchProgress::note(const BenchJob& job, double share_left,
     shares_left_.erase(&job);
   }
   if (whole_seconds) {
-    seconds_per_run_[job.row] = *whole_seconds;
+    costs_[job.row] = {*whole_seconds, job.budget};
   }
   if (on_terminal_) {
     std::cerr << concat("\r\x1b[K", news, news.empty() ? "" : "\n", summary());
@@ -67,19 +67,25 @@ void BenchProgress::note(const BenchJob& job, double share_left,
   }
 }
 
-// A row that has not run yet is taken to cost as much as the others do on average.
+// A row that has not run yet is taken to cost as much as the others do on average, or less if it
+// has fewer steps. More steps say little, since the agents that take most have the cheapest.
 std::string BenchProgress::summary() const {
   std::string text = concat(total_ - shares_left_.size(), "/", total_, " runs");
-  if (seconds_per_run_.empty()) {
+  if (costs_.empty()) {
     return text;
   }
-  const double usual =
-      moments_of(seconds_per_run_, [](const auto& entry) { return entry.second; }).mean;
+  const double usual_seconds =
+      moments_of(costs_, [](const auto& entry) { return entry.second.seconds; }).mean;
+  const double usual_steps = moments_of(costs_, [](const auto& entry) {
+                               return static_cast<double>(entry.second.steps);
+                             }).mean;
   double total = 0;
   double longest = 0;
   for (const auto& [job, share] : shares_left_) {
-    const auto known = seconds_per_run_.find(job->row);
-    const double seconds = share * (known == seconds_per_run_.end() ? usual : known->second);
+    const auto known = costs_.find(job->row);
+    const double guess =
+        usual_seconds * std::min(1.0, static_cast<double>(job->budget) / usual_steps);
+    const double seconds = share * (known == costs_.end() ? guess : known->second.seconds);
     total += seconds;
     longest = std::max(longest, seconds);
   }

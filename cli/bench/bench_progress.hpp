@@ -38,6 +38,11 @@ class BenchProgress {
   void finish(const BenchJob& job, std::optional<double> whole_seconds);
 
  private:
+  struct RunCost {
+    double seconds = 0;
+    std::int64_t steps = 0;
+  };
+
   // `share_left` is of the job's budget. `whole_seconds` is what all of it takes, where that is
   // known.
   void note(const BenchJob& job, double share_left, std::optional<double> whole_seconds,
@@ -49,7 +54,7 @@ class BenchProgress {
   bool on_terminal_ = os::terminal_columns() > 0;
   std::mutex mutex_;
   std::map<const BenchJob*, double> shares_left_;
-  std::map<const SuiteRow*, double> seconds_per_run_;
+  std::map<const SuiteRow*, RunCost> costs_;
   Stopwatch since_line_;
 };
 
