@@ -6,6 +6,8 @@ function(hone_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   add_executable(${folder}_tests ${sources})
   hone_configure(${folder}_tests)
+  # Reading the headers is most of the work of compiling a test.
+  set_target_properties(${folder}_tests PROPERTIES UNITY_BUILD ON)
   target_compile_options(${folder}_tests PRIVATE -O0)
   target_compile_definitions(${folder}_tests PRIVATE HONE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   target_link_libraries(${folder}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
@@ -17,7 +19,14 @@ hone_tests(agents hone::agents hone::envs LibTorch::LibTorch hwy::hwy)
 target_compile_definitions(agents_tests PRIVATE AT_PER_OPERATOR_HEADERS)
 hone_tests(threads hone::agents hone::envs)
 hone_tests(viz hone::viz hone::envs)
-foreach(folder core envs agents threads viz)
+
+# The agents' tests take longer than the other programs together, so they run in parts, and first.
+foreach(part RANGE 3)
+  add_test(NAME agents_${part} COMMAND agents_tests --gtest_brief=1)
+  set_tests_properties(agents_${part} PROPERTIES
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${part}")
+endforeach()
+foreach(folder core envs threads viz)
   add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
 endforeach()
 
