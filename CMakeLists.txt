@@ -11,6 +11,8 @@ option(HONE_CUDA "Link LibTorch's CUDA libraries, for --device cuda" OFF)
 option(HONE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HONE_EXAMPLES "Build the examples here, and not against an installed Hone" OFF)
 option(HONE_WERROR "Treat compiler warnings as errors" OFF)
+set(HONE_BATCHES folder CACHE STRING "What is compiled as one unit: each file, folder or target")
+set_property(CACHE HONE_BATCHES PROPERTY STRINGS file folder target)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)

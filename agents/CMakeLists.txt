@@ -1,7 +1,14 @@
 find_package(hwy REQUIRED)
 
-hone_library(agents)
-hone_embed(hone_agents presets)
+# Highway includes its files once per instruction set.
+file(GLOB kernels RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS kernels/*_kernels.cpp)
+hone_library(agents ALONE ${kernels} HOT backends buffers kernels losses/fused tensor COLD api export)
+if(NOT HONE_BATCHES STREQUAL "target")
+  target_precompile_headers(hone_agents PRIVATE
+    <ATen/core/Tensor.h> <ATen/TensorOperators.h> <filesystem> <map> <ranges> <span>)
+  set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
+hone_embed(hone_agents presets json)
 target_link_libraries(hone_agents PUBLIC hone::core PRIVATE LibTorch::LibTorch hwy::hwy)
 target_include_directories(hone_agents SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 # Each operator's header is included where it is used, which compiles ten times as fast as all.
@@ -12,7 +19,3 @@ add_library(hone_torch INTERFACE)
 add_library(hone::torch ALIAS hone_torch)
 set_target_properties(hone_torch PROPERTIES EXPORT_NAME torch)
 target_link_libraries(hone_torch INTERFACE hone::agents LibTorch::LibTorch)
-
-# Highway includes these once per instruction set.
-set_source_files_properties(nn/matrix_kernels.cpp nn/update_kernels.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

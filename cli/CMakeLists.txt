@@ -1,13 +1,11 @@
 find_package(CLI11 2.1 REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(hone_commands OBJECT ${sources})
+add_library(hone_commands OBJECT)
+hone_sources(hone_commands ALONE common/flags.cpp COLD bench commands common games training)
 hone_configure(hone_commands)
-hone_embed(hone_commands suites)
+hone_embed(hone_commands suites json)
 target_compile_definitions(hone_commands PRIVATE HONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hone_commands PRIVATE hone::agents hone::envs hone::viz CLI11::CLI11)
-# Nothing here is hot, and less optimising makes a cold build much shorter.
-target_compile_options(hone_commands PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(hone)
 add_executable(hone::hone ALIAS hone)

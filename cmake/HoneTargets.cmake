@@ -4,7 +4,7 @@ find_program(HONE_CCACHE ccache)
 
 function(hone_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  # Internal headers are included by their path from the root, as in "core/text.hpp".
+  # Internal headers are included by their path from the root, as in "core/base/text.hpp".
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   # Structs of defaults are initialised in part on purpose. Without errno, sqrt is one instruction.
   target_compile_options(${target} PRIVATE
@@ -20,18 +20,66 @@ function(hone_configure target)
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
   # Position-independent code may still inline its own functions.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  # GCC then hardly collects its garbage, which saves a tenth of its time for 150 MB more.
+  target_compile_options(${target} PRIVATE
+    -pipe $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=600000>)
   # A project that brings Hone in and names no build type would train twenty times as slowly.
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
   if(HONE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER "${HONE_CCACHE}")
+    # Without those two, ccache passes over every file that uses a precompiled header.
+    set_target_properties(${target} PROPERTIES
+      CXX_COMPILER_LAUNCHER "env;CCACHE_SLOPPINESS=pch_defines,time_macros;${HONE_CCACHE}")
   endif()
 endfunction()
 
-# hone::NAME, from every source in this folder and below, less the files named after NAME.
-function(hone_library name)
+# Gives TARGET every source in this folder and below. Reading headers is most of the work of
+# compiling, so the sources of each subfolder form one translation unit, or as HONE_BATCHES says.
+#   EXCLUDE  files that are left out
+#   ALONE    files that are compiled by themselves
+#   HOT      subfolders whose loops gain from -O3
+#   COLD     subfolders with no hot code, which get -Og
+# Those two levels are for a Release build, where all else gets -O2 and compiles in half the time.
+function(hone_sources target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "EXCLUDE;ALONE;HOT;COLD")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
-  list(REMOVE_ITEM sources ${ARGN} "")
-  add_library(hone_${name} STATIC ${sources})
+  list(REMOVE_ITEM sources ${arg_EXCLUDE} "")
+  set(batches "")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    set(unit "${source}")
+    if(NOT HONE_BATCHES STREQUAL "file" AND NOT source IN_LIST arg_ALONE)
+      string(MAKE_C_IDENTIFIER "${folder}" batch)
+      if(HONE_BATCHES STREQUAL "target")
+        set(batch all)
+      endif()
+      list(APPEND batches ${batch})
+      cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY "${PROJECT_SOURCE_DIR}"
+        OUTPUT_VARIABLE top)
+      string(APPEND includes_${batch} "#include \"${top}/${source}\"\n")
+      set(unit "${CMAKE_CURRENT_BINARY_DIR}/batches/${batch}.cpp")
+    endif()
+    list(APPEND units "${unit}")
+    set(level -O2)
+    if(folder IN_LIST arg_HOT OR HONE_BATCHES STREQUAL "target")
+      set(level -O3)
+    elseif(folder IN_LIST arg_COLD)
+      set(level -Og)
+    endif()
+    set_source_files_properties("${unit}" PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${level}>)
+  endforeach()
+  list(REMOVE_DUPLICATES batches)
+  foreach(batch IN LISTS batches)
+    file(CONFIGURE OUTPUT "batches/${batch}.cpp" CONTENT "@includes_${batch}@" @ONLY)
+  endforeach()
+  list(REMOVE_DUPLICATES units)
+  target_sources(${target} PRIVATE ${units})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+endfunction()
+
+# hone::NAME, from the sources that `hone_sources` finds with the further arguments.
+function(hone_library name)
+  add_library(hone_${name} STATIC)
+  hone_sources(hone_${name} ${ARGN})
   add_library(hone::${name} ALIAS hone_${name})
   hone_configure(hone_${name})
   target_include_directories(hone_${name} PUBLIC
@@ -39,27 +87,18 @@ function(hone_library name)
   set_target_properties(hone_${name} PROPERTIES EXPORT_NAME ${name})
 endfunction()
 
-# Compiles the JSON files under FOLDER in, so that a binary needs no files beside it. "FOLDER.inc" has
-# a row {"path without .json", "contents"} for each.
-function(hone_embed target folder)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*.json")
+# Compiles the files of one type under FOLDER in, so that a binary needs no files beside it.
+# "FOLDER.inc" has a row {"path without its extension", "contents"} for each.
+function(hone_embed target folder type)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*.${type}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(rows "")
   foreach(file IN LISTS files)
     file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}/${folder}" "${file}")
-    string(REGEX REPLACE "\\.json$" "" name "${name}")
-    file(READ "${file}" json)
-    string(APPEND rows "{\"${name}\", R\"json(${json})json\"},\n")
+    cmake_path(REMOVE_EXTENSION name LAST_ONLY)
+    file(READ "${file}" text)
+    string(APPEND rows "{\"${name}\", R\"text(${text})text\"},\n")
   endforeach()
   file(CONFIGURE OUTPUT "generated/${folder}.inc" CONTENT "@rows@" @ONLY)
-  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-endfunction()
-
-# Compiles one file in: "NAME.inc" is its contents as a string literal.
-function(hone_embed_text target file)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
-  file(READ "${file}" text)
-  cmake_path(GET file FILENAME name)
-  file(CONFIGURE OUTPUT "generated/${name}.inc" CONTENT "R\"text(@text@)text\"" @ONLY)
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 endfunction()

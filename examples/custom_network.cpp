@@ -32,10 +32,10 @@ class Gated : public torch::nn::Module {
 int main() {
   hone::register_network<Gated>("gated");
   const hone::OpenedEnv env = hone::open_env("CartPole-v1");
-  // With no hidden layers of Hone's, only the linear heads follow the module.
-  const hone::TrainResult result = hone::train(
-      "ppo", *env.factory,
-      {.settings = {"custom_network=gated", "net_arch=[]", "steps=60000"}, .env_name = env.id});
+  // The layers of net_arch and the linear heads follow the module.
+  const hone::TrainResult result =
+      hone::train("ppo", *env.factory,
+                  {.settings = {"custom_network=gated", "net_arch=[64]"}, .env_name = env.id});
   std::cout << "Scored " << result.score->mean() << '\n';
 
   // The file loads in any program that has registered the same network.

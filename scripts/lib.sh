@@ -6,14 +6,19 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${HONE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hone}
 libtorch_version=2.14.1
 
-build_packages=(g++ cmake ninja-build ccache pkg-config libbox2d-dev libcli11-dev libgif-dev
-  libhwy-dev libpango1.0-dev libprotozero-dev libxxhash-dev nlohmann-json3-dev fonts-dejavu-core)
+build_packages=(g++ cmake ninja-build ccache pkg-config libbox2d-dev libcli11-dev libcsv-dev
+  libfmt-dev libgif-dev libhwy-dev libpango1.0-dev libprotozero-dev libxxhash-dev
+  nlohmann-json3-dev fonts-dejavu-core)
 if [[ ${HONE_GUI:-ON} != OFF ]]; then
   build_packages+=(libsfml-dev libx11-dev libgl1-mesa-dri)
 fi
 if [[ ${HONE_MPI:-} == ON ]]; then
   build_packages+=(libopenmpi-dev openmpi-bin)
 fi
+# LLVM's symbolizer puts names and lines into the sanitizers' reports.
+sanitizer_packages=(libgtest-dev libgmock-dev clang-19 libclang-rt-19-dev llvm-19)
+# shellcheck disable=SC2034  # for scripts/lint
+lint_packages=(libgtest-dev libgmock-dev clang-format-19 clang-tidy-19 shellcheck git libopenmpi-dev)
 
 say() { printf 'hone setup: %s\n' "$*" >&2; }
 
@@ -168,8 +173,7 @@ compile() {
 
 # build_sanitized PRESET TARGET...
 build_sanitized() {
-  # LLVM's symbolizer puts names and lines into their reports.
-  need_packages "${build_packages[@]}" libgtest-dev libgmock-dev clang-19 libclang-rt-19-dev llvm-19
+  need_packages "${build_packages[@]}" "${sanitizer_packages[@]}"
   need_libtorch
   configure "$1" "$root/build/$1"
   CCACHE_BASEDIR=$root ninja -C "$root/build/$1" -j "$(nproc)" "${@:2}"

@@ -39,13 +39,16 @@ if(HONE_MPI)
   target_link_libraries(hone_without_mpi PRIVATE hone_commands hone_no_mpi)
 endif()
 
-add_executable(trace_policy tools/trace_policy.cpp)
-hone_configure(trace_policy)
-target_compile_options(trace_policy PRIVATE $<$<CONFIG:Release>:-O0>)
+foreach(tool trace_env trace_policy)
+  add_executable(${tool} tools/${tool}.cpp)
+  hone_configure(${tool})
+  target_compile_options(${tool} PRIVATE $<$<CONFIG:Release>:-O0>)
+endforeach()
+target_link_libraries(trace_env PRIVATE hone::envs)
 target_link_libraries(trace_policy PRIVATE hone::agents)
 
 # Only the preset asan can link it.
-add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.cpp ../cli/names.cpp ../cli/bench/suite.cpp)
+add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.cpp ../cli/common/names.cpp ../cli/bench/suite.cpp)
 hone_configure(fuzz_readers)
 target_include_directories(fuzz_readers PRIVATE "${PROJECT_BINARY_DIR}/cli/generated")
 target_link_libraries(fuzz_readers PRIVATE hone::agents hone::envs hone::viz)
@@ -61,9 +64,13 @@ if(NOT HONE_MPI)
 endif()
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "cli_\\1" name "${script}")
-  add_test(NAME ${name} COMMAND sh -c [[exec "${HONE_TEST_PYTHON:-python3}" -B -m pytest -q "$0"]] "${script}")
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "HONE_BINARY=$<TARGET_FILE:hone>")
+  add_test(NAME ${name} COMMAND sh -c [[exec "${HONE_TEST_PYTHON:-python3}" -m pytest -q "$0"]] "${script}")
+  # Python starts hundreds of times, so it keeps its bytecode, and not beside the sources.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "HONE_BINARY=$<TARGET_FILE:hone>;PYTHONDONTWRITEBYTECODE=;PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/bytecode")
 endforeach()
+# The longest start first, so that no core waits at the end.
+set_tests_properties(envs cli_package PROPERTIES COST 2)
 if(HONE_MPI)
   # Ranks that wait keep their cores busy.
   set_tests_properties(cli_ranks PROPERTIES RUN_SERIAL ON)

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <ranges>
 
-#include "core/ragged.hpp"
-#include "core/rows.hpp"
-#include "core/text.hpp"
+#include "core/base/rows.hpp"
+#include "core/base/text.hpp"
+#include "core/io/ragged.hpp"
 
 namespace hone {
 namespace {
@@ -77,7 +77,7 @@ GameBuffer::GameBuffer(std::int64_t capacity, const Game& start, bool symmetries
       spec_(start.spec()),
       symmetries_(symmetries ? spec_.symmetries : std::vector<Symmetry>()),
       lister_(spec_),
-      lessons_{host_matrix(0, ObservationEncoder(spec_.observation, {}).width()),
+      targets_{ObservationEncoder(spec_.observation, {}).input_matrix(0),
                host_matrix(0, spec_.moves(), at::kByte), host_matrix(0, spec_.moves()),
                host_matrix(0, 1)},
       upright_(spec_.observation.size()) {
@@ -98,13 +98,13 @@ void GameBuffer::add(GameRecord record) {
   }
 }
 
-const Lessons& GameBuffer::sample(int count, const ObservationEncoder& encoder, Rng& rng) {
-  for (Tensor* field : {&lessons_.obs, &lessons_.masks, &lessons_.policies, &lessons_.values}) {
+SelfPlayTargets& GameBuffer::sample(int count, const ObservationEncoder& encoder, Rng& rng) {
+  for (Tensor* field : targets_.tensors()) {
     set_rows(*field, count);
   }
   raw_obs_.resize(count * upright_.size());
-  std::ranges::fill(elements<std::uint8_t>(lessons_.masks), 0);
-  std::ranges::fill(elements(lessons_.policies), 0.0F);
+  std::ranges::fill(elements<std::uint8_t>(targets_.masks), 0);
+  std::ranges::fill(elements(targets_.policies), 0.0F);
   for (int row = 0; row < count; ++row) {
     const std::int64_t position = dropped_ + rng.below(static_cast<int>(size()));
     const auto end = std::ranges::upper_bound(ends_, position);
@@ -112,8 +112,8 @@ const Lessons& GameBuffer::sample(int count, const ObservationEncoder& encoder, 
     write_row(row, record, record.searched() - static_cast<int>(*end - position),
               symmetries_[rng.below(static_cast<int>(symmetries_.size()))]);
   }
-  encoder.encode(raw_obs_, elements(lessons_.obs));
-  return lessons_;
+  encoder.write_frames(raw_obs_, bytes_of(targets_.obs));
+  return targets_;
 }
 
 void GameBuffer::write_row(int row, const GameRecord& record, int index, const Symmetry& symmetry) {
@@ -126,14 +126,14 @@ void GameBuffer::write_row(int row, const GameRecord& record, int index, const S
   for (std::size_t i = 0; i < obs.size(); ++i) {
     obs[symmetry.observation[i]] = upright_[i];
   }
-  const auto mask = row_of(elements<std::uint8_t>(lessons_.masks), row, spec_.moves());
-  const auto policy = row_of(elements(lessons_.policies), row, spec_.moves());
+  const auto mask = row_of(elements<std::uint8_t>(targets_.masks), row, spec_.moves());
+  const auto policy = row_of(elements(targets_.policies), row, spec_.moves());
   const float* probability = &record.policies[record.starts[index]];
   for (const int move : lister_.legal(*game_)) {
     mask[symmetry.moves[move]] = 1;
     policy[symmetry.moves[move]] = *probability++;
   }
-  elements(lessons_.values)[row] =
+  elements(targets_.values)[row] =
       game_->to_move() == 0 ? record.values[index] : -record.values[index];
 }
 

@@ -3,8 +3,8 @@
 #include <deque>
 #include <hone/core/archive.hpp>
 
-#include "agents/nn/observation_encoder.hpp"
-#include "agents/nn/tensor.hpp"
+#include "agents/preprocess/observation_encoder.hpp"
+#include "agents/tensor/tensor.hpp"
 #include "core/games/moves.hpp"
 
 namespace hone {
@@ -31,7 +31,9 @@ struct GameRecord {
 void archive_records(const Archive& archive, std::deque<GameRecord>& records, const Game& start);
 
 // Positions with what search made of them, as matrices with a row each.
-struct Lessons {
+struct SelfPlayTargets {
+  auto tensors() { return std::array{&obs, &masks, &policies, &values}; }
+
   Tensor obs;
   Tensor masks;  // bytes
   Tensor policies;
@@ -48,7 +50,7 @@ class GameBuffer {
   void add(GameRecord record);
   std::int64_t size() const { return ends_.empty() ? 0 : ends_.back() - dropped_; }
   // Draws positions uniformly, with replacement. The result is valid until the next call.
-  const Lessons& sample(int count, const ObservationEncoder& encoder, Rng& rng);
+  SelfPlayTargets& sample(int count, const ObservationEncoder& encoder, Rng& rng);
 
   void archive(const Archive& archive);
 
@@ -66,7 +68,7 @@ class GameBuffer {
   std::deque<std::int64_t> ends_;
   std::int64_t dropped_ = 0;
 
-  Lessons lessons_;
+  SelfPlayTargets targets_;
   std::vector<float> upright_;
   std::vector<float> raw_obs_;
 };

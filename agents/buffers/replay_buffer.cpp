@@ -3,8 +3,9 @@
 #include <cmath>
 #include <hone/core/error.hpp>
 
-#include "core/rows.hpp"
-#include "core/text.hpp"
+#include "core/base/rows.hpp"
+#include "core/base/text.hpp"
+#include "core/os/parallel.hpp"
 
 namespace hone {
 
@@ -15,10 +16,10 @@ ReplayBuffer::ReplayBuffer(const ReplayShape& shape, const EnvSpec& spec,
       frame_stack_(encoder.settings().frame_stack),
       kept_steps_(std::clamp<std::int64_t>(shape.capacity / shape.envs, 1, INT64_MAX / 2)),
       ring_(kept_steps_ + frame_stack_, shape.envs, spec, concat("buffer_size=", shape.capacity)),
-      batch_{host_matrix(0, encoder.width()),
+      batch_{encoder.input_matrix(0),
              host_matrix(0, spec.action.size()),
              host_matrix(0, 1),
-             host_matrix(0, encoder.width()),
+             encoder.input_matrix(0),
              host_matrix(0, 1),
              spec.masked ? host_matrix(0, spec.action.options(), at::kByte) : Tensor(),
              shape.priorities ? host_matrix(0, 1) : Tensor()} {
@@ -45,16 +46,17 @@ void ReplayBuffer::add(std::span<const float> actions, const VecStep& result) {
   priorities_->set(changed_slots_, numbers_);
 }
 
-void ReplayBuffer::read_current(const ObservationEncoder& encoder, std::span<float> obs) {
+void ReplayBuffer::read_current(const ObservationEncoder& encoder, const Tensor& obs) {
   frames_.resize(static_cast<std::size_t>(shape_.envs) * frame_stack_);
-  for (int env = 0; env < shape_.envs; ++env) {
-    stack_frames(ring_.record(ring_.steps(), env), {ring_.steps() - 1, env}, false, env);
-  }
+  for_each_range(shape_.envs, 10 * frame_stack_, [&](int first, int last) {
+    for (int env = first; env < last; ++env) {
+      stack_frames(ring_.record(ring_.steps(), env), {ring_.steps() - 1, env}, false, env);
+    }
+  });
   encode_stacks(encoder, 0, obs);
 }
 
-const Batch& ReplayBuffer::sample(int count, const ObservationEncoder& encoder, Rng& rng,
-                                  double beta) {
+Batch& ReplayBuffer::sample(int count, const ObservationEncoder& encoder, Rng& rng, double beta) {
   for (Tensor* field : {&batch_.obs, &batch_.actions, &batch_.rewards, &batch_.next_obs,
                         &batch_.discounts, &batch_.next_masks, &batch_.weights}) {
     if (field->defined()) {
@@ -67,23 +69,22 @@ const Batch& ReplayBuffer::sample(int count, const ObservationEncoder& encoder, 
   } else {
     draw_uniformly(rng);
   }
-  // In a large buffer every record is a cache miss. Asking for all at once lets the misses overlap.
-  for (const auto& [step, env] : drawn_) {
-    ring_.prefetch(ring_.record(step, env));
-    ring_.prefetch(ring_.record(step + 1, env));
-  }
-  write_rows();
-  encode_stacks(encoder, 0, elements(batch_.obs));
-  encode_stacks(encoder, count, elements(batch_.next_obs));
+  frames_.resize(2 * drawn_.size() * frame_stack_);
+  batch_.ids.resize(count);
+  for_each_range(count, 40, [this](int first, int last) { write_rows(first, last); });
+  encode_stacks(encoder, 0, batch_.obs);
+  encode_stacks(encoder, count, batch_.next_obs);
   return batch_;
 }
 
 void ReplayBuffer::draw_uniformly(Rng& rng) {
   const auto stored = static_cast<int>(size());
-  for (Place& place : drawn_) {
-    const int index = rng.below(stored);
-    place = {ring_.steps() - 1 - index / shape_.envs, index % shape_.envs};
-  }
+  Blocks(std::ssize(drawn_), 2048).draw(5, rng, [&](auto first, auto last, Rng& stream) {
+    for (Place& place : std::span(drawn_).subspan(first, last - first)) {
+      const int index = stream.below(stored);
+      place = {ring_.steps() - 1 - index / shape_.envs, index % shape_.envs};
+    }
+  });
 }
 
 // One draw from each of as many equal parts of the total as there are rows.
@@ -92,21 +93,28 @@ void ReplayBuffer::draw_by_priority(Rng& rng, double beta) {
   const double part = priorities_->total() / static_cast<double>(count);
   numbers_.resize(count);
   drawn_slots_.resize(count);
-  for (std::size_t row = 0; row < count; ++row) {
-    numbers_[row] = static_cast<float>((static_cast<double>(row) + rng.uniform()) * part);
-  }
-  priorities_->find(numbers_, drawn_slots_);
   const std::int64_t open_slot = ring_.steps() % ring_.slots();
-  for (std::size_t row = 0; row < count; ++row) {
-    const std::int64_t age = open_slot - drawn_slots_[row] / shape_.envs;
-    drawn_[row] = {ring_.steps() - (age > 0 ? age : age + ring_.slots()),
-                   drawn_slots_[row] % shape_.envs};
-    ring_.prefetch(ring_.record(drawn_[row].step, drawn_[row].env));
-    numbers_[row] = priorities_->at(drawn_slots_[row]);
-  }
+  const auto draw_rows = [&](std::size_t first, std::size_t last, Rng& stream) {
+    for (std::size_t row = first; row < last; ++row) {
+      numbers_[row] = static_cast<float>((static_cast<double>(row) + stream.uniform()) * part);
+    }
+    priorities_->find(std::span(numbers_).subspan(first, last - first),
+                      std::span(drawn_slots_).subspan(first, last - first));
+    for (std::size_t row = first; row < last; ++row) {
+      const std::int64_t age = open_slot - drawn_slots_[row] / shape_.envs;
+      drawn_[row] = {ring_.steps() - (age > 0 ? age : age + ring_.slots()),
+                     drawn_slots_[row] % shape_.envs};
+      ring_.prefetch(ring_.record(drawn_[row].step, drawn_[row].env));
+      numbers_[row] = priorities_->at(drawn_slots_[row]);
+    }
+  };
+  Blocks(std::ssize(drawn_)).draw(100, rng, draw_rows);
   const float lowest = std::ranges::min(numbers_);
-  std::ranges::transform(numbers_, elements(batch_.weights).begin(), [=](float priority) {
-    return std::pow(lowest / priority, static_cast<float>(beta));
+  const std::span<float> weights = elements(batch_.weights);
+  for_each_range(count, 10, [&](std::size_t first, std::size_t last) {
+    for (std::size_t row = first; row < last; ++row) {
+      weights[row] = std::pow(lowest / numbers_[row], static_cast<float>(beta));
+    }
   });
 }
 
@@ -117,36 +125,43 @@ void ReplayBuffer::prioritize(std::span<const float> errors) {
   const auto alpha = static_cast<float>(shape_.priorities->alpha);
   const auto epsilon = static_cast<float>(shape_.priorities->epsilon);
   numbers_.resize(errors.size());
-  for (std::size_t row = 0; row < errors.size(); ++row) {
-    constexpr float largest_error = 1e20F;  // so that the sum of all stays finite
-    numbers_[row] = std::pow(std::min(std::abs(errors[row]), largest_error) + epsilon, alpha);
-    highest_priority_ = std::max(highest_priority_, numbers_[row]);
-  }
+  for_each_range(errors.size(), 10, [&](std::size_t first, std::size_t last) {
+    for (std::size_t row = first; row < last; ++row) {
+      constexpr float largest_error = 1e20F;  // so that the sum of all stays finite
+      numbers_[row] = std::pow(std::min(std::abs(errors[row]), largest_error) + epsilon, alpha);
+    }
+  });
+  highest_priority_ = std::max(highest_priority_, std::ranges::max(numbers_));
   priorities_->set(drawn_slots_, numbers_);
 }
 
 // A transition goes on for n_steps, or until its episode or the stored steps end.
-void ReplayBuffer::write_rows() {
+void ReplayBuffer::write_rows(int first_row, int last_row) {
+  // In a large buffer every record is a cache miss. Asking for all at once lets the misses overlap.
+  for (const auto& [step, env] : std::span(drawn_).subspan(first_row, last_row - first_row)) {
+    ring_.prefetch(ring_.record(step, env));
+    ring_.prefetch(ring_.record(step + 1, env));
+  }
   const auto count = static_cast<int>(drawn_.size());
-  frames_.resize(2 * drawn_.size() * frame_stack_);
-  batch_.ids.resize(count);
   const std::span<float> actions = elements(batch_.actions);
   const std::span<float> rewards = elements(batch_.rewards);
   const std::span<float> discounts = elements(batch_.discounts);
-  std::uint8_t* masks =
-      batch_.next_masks.defined() ? elements<std::uint8_t>(batch_.next_masks).data() : nullptr;
+  const std::span<std::uint8_t> masks = elements_if_defined<std::uint8_t>(batch_.next_masks);
+  const auto scaled = [this](float reward) {
+    return std::clamp(reward * reward_factor_, -reward_bound_, reward_bound_);
+  };
   const std::size_t action_size = batch_.actions.size(1);
-  for (int row = 0; row < count; ++row) {
+  for (int row = first_row; row < last_row; ++row) {
     const auto [first, env] = drawn_[row];
     const ReplayRing::Record source = ring_.record(first, env);
     const std::int64_t end = std::min(first + shape_.n_steps, ring_.steps());
     std::int64_t last = first;
     ReplayRing::Outcome outcome = ring_.outcome_of(source);
-    double total = outcome.reward;
+    double total = scaled(outcome.reward);
     double discount = shape_.gamma;
     while (outcome.next == ReplayRing::continues && last + 1 < end) {
       outcome = ring_.outcome_of(ring_.record(++last, env));
-      total += discount * outcome.reward;
+      total += discount * scaled(outcome.reward);
       discount *= shape_.gamma;
     }
     // After an ending any valid frame will do, as its value counts for nothing.
@@ -154,7 +169,8 @@ void ReplayBuffer::write_rows() {
     next = outcome.next == ReplayRing::continues ? ring_.record(last + 1, env) : next;
     stack_frames(source, {first - 1, env}, false, row);
     stack_frames(next, {last, env}, true, count + row);
-    masks = std::ranges::copy(ring_.mask_of(next), masks).out;
+    const std::span<const std::uint8_t> mask = ring_.mask_of(next);
+    std::ranges::copy(mask, row_of(masks, row, mask.size()).begin());
     ring_.read_action(source, &actions[row * action_size]);
     rewards[row] = static_cast<float>(total);
     discounts[row] = outcome.next == ReplayRing::ends ? 0 : static_cast<float>(discount);
@@ -180,24 +196,32 @@ void ReplayBuffer::stack_frames(ReplayRing::Record newest, Place earlier, bool s
 }
 
 void ReplayBuffer::encode_stacks(const ObservationEncoder& encoder, std::size_t first_row,
-                                 std::span<float> encoded) {
-  const std::size_t width = encoder.frame_width();
+                                 const Tensor& stacks) {
+  const std::span<std::uint8_t> memory = bytes_of(stacks);
+  const std::size_t frame_bytes = encoder.frame_bytes();
   const std::size_t raw_width = encoder.space().size();
-  const auto frames = std::span(frames_).subspan(first_row * frame_stack_, encoded.size() / width);
-  raw_.resize(ring_.holds_bytes() ? 0 : frames.size() * raw_width);
-  for (std::size_t i = 0; i < frames.size(); ++i) {
-    if (frames[i] != nullptr && ring_.holds_bytes()) {
-      ObservationEncoder::encode_bytes(ring_.obs_of(frames[i]), &encoded[i * width]);
-    } else if (frames[i] != nullptr) {
-      std::memcpy(&raw_[i * raw_width], frames[i], raw_width * sizeof(float));
+  const auto frames =
+      std::span(frames_).subspan(first_row * frame_stack_, memory.size() / frame_bytes);
+  raw_.resize(encoder.holds_bytes() ? 0 : frames.size() * raw_width);
+  const auto encode_frames = [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+      if (frames[i] != nullptr && encoder.holds_bytes()) {
+        std::memcpy(&memory[i * frame_bytes], frames[i], frame_bytes);
+      } else if (frames[i] != nullptr) {
+        std::memcpy(&raw_[i * raw_width], frames[i], raw_width * sizeof(float));
+      }
     }
-  }
-  encoder.encode(raw_, encoded);  // what a missing frame leaves in `raw_` is an old one, or zeros
-  for (std::size_t i = 0; frame_stack_ > 1 && i < frames.size(); ++i) {
-    if (frames[i] == nullptr) {
-      std::ranges::fill(row_of(encoded, i, width), 0.0F);
+    if (!encoder.holds_bytes()) {  // a missing frame leaves an old one in `raw_`, or zeros
+      encoder.write_frames(std::span(raw_).subspan(first * raw_width, (last - first) * raw_width),
+                           memory.subspan(first * frame_bytes));
     }
-  }
+    for (std::size_t i = first; frame_stack_ > 1 && i < last; ++i) {
+      if (frames[i] == nullptr) {
+        std::ranges::fill(row_of(memory, i, frame_bytes), 0);
+      }
+    }
+  };
+  for_each_range(frames.size(), 5 + 0.1 * static_cast<double>(frame_bytes), encode_frames);
 }
 
 void ReplayBuffer::archive(const Archive& archive) {

@@ -1,29 +1,41 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "agents/buffers/replay_ring.hpp"
 #include "agents/buffers/sum_tree.hpp"
-#include "agents/nn/observation_encoder.hpp"
-#include "agents/nn/tensor.hpp"
+#include "agents/preprocess/observation_encoder.hpp"
+#include "agents/tensor/tensor.hpp"
 
 namespace hone {
 
 // Transitions, as matrices with a row each.
 struct Batch {
   int size() const { return static_cast<int>(obs.size(0)); }
+  auto tensors() {
+    return std::array{&obs,        &actions, &rewards,      &next_obs, &discounts,
+                      &next_masks, &weights, &head_weights, &noise,    &next_noise};
+  }
 
-  Tensor obs;      // encoded with the statistics of the moment of sampling
+  Tensor obs;      // in the encoder's type, and with its statistics at the time of sampling
   Tensor actions;  // as executed; a box's are scaled to [-1, 1]
   Tensor rewards;  // discounted and summed up to `next_obs`
   Tensor next_obs;
   // The factor on the value of `next_obs`: gamma for each step there, or 0 where the task ended.
   Tensor discounts;
   Tensor next_masks;  // undefined where there is no mask
-  // What corrects for drawing by priority, with 1 the largest. Undefined for uniform draws.
+  // Importance-sampling weights, with 1 the largest. Undefined for uniform draws.
   Tensor weights;
   // A number for each transition, which no other of the run has.
   std::vector<std::int64_t> ids;
+
+  // An agent that needs the rest fills it in, so that all travels to a device together.
+  // For bootstrapped heads, in place of `weights`: a column for each head.
+  Tensor head_weights;
+  // Standard normal draws for the actions that the policy takes in `obs` and in `next_obs`.
+  Tensor noise;
+  Tensor next_noise;
 };
 
 // Prioritised replay (Schaul et al. 2016): a transition's chance is in proportion to
@@ -52,14 +64,20 @@ class ReplayBuffer {
   void start_from(const VecStep& now) { ring_.start_from(now); }
   void add(std::span<const float> actions, const VecStep& result);
   // The networks' input for what the environments show now.
-  void read_current(const ObservationEncoder& encoder, std::span<float> obs);
+  void read_current(const ObservationEncoder& encoder, const Tensor& obs);
 
   std::int64_t size() const { return std::min(ring_.steps(), kept_steps_) * shape_.envs; }
   // Draws with replacement. With `beta` 1 the weights correct in full. The result is valid until
   // the next call.
-  const Batch& sample(int count, const ObservationEncoder& encoder, Rng& rng, double beta = 1);
+  Batch& sample(int count, const ObservationEncoder& encoder, Rng& rng, double beta = 1);
   // Takes the size of the error for each row of the last batch.
   void prioritize(std::span<const float> errors);
+
+  // For the samples from now on. Rewards are stored as they came, as Stable-Baselines3 stores them.
+  void scale_rewards(double factor, double bound) {
+    reward_factor_ = factor;
+    reward_bound_ = bound;
+  }
 
   void archive(const Archive& archive);
 
@@ -71,13 +89,15 @@ class ReplayBuffer {
 
   void draw_uniformly(Rng& rng);
   void draw_by_priority(Rng& rng, double beta);
-  void write_rows();
+  void write_rows(int first_row, int last_row);
   void stack_frames(ReplayRing::Record newest, Place earlier, bool same_episode, int row);
   void encode_stacks(const ObservationEncoder& encoder, std::size_t first_row,
-                     std::span<float> encoded);
+                     const Tensor& stacks);
 
   ReplayShape shape_;
   int frame_stack_;
+  double reward_factor_ = 1;
+  double reward_bound_ = INFINITY;
   std::int64_t kept_steps_;
   ReplayRing ring_;
   // By the index of a record in the ring.

@@ -3,9 +3,10 @@
 #include <hone/core/error.hpp>
 #include <limits>
 
-#include "agents/nn/observation_encoder.hpp"
-#include "agents/nn/tensor.hpp"
-#include "core/rows.hpp"
+#include "agents/preprocess/observation_encoder.hpp"
+#include "agents/tensor/tensor.hpp"
+#include "core/base/rows.hpp"
+#include "core/os/parallel.hpp"
 
 namespace hone {
 
@@ -65,14 +66,17 @@ void ReplayRing::open_slot(const VecStep& now) {
   if (is_new) {
     records_.resize((steps_ + 1) * envs_ * record_bytes_);
   }
-  for (int env = 0; env < envs_; ++env) {
-    std::uint8_t* opened = &records_[offset_of(steps_, env)];
-    if (const Outcome old = outcome_of(opened); !is_new && old.next >= 0) {
+  for (int env = 0; !is_new && env < envs_; ++env) {
+    if (const Outcome old = outcome_of(record(steps_, env)); old.next >= 0) {
       free_finals_.push_back(old.next);
     }
-    set_outcome(steps_, env, {0, ends});
-    write_frame(opened, now.obs, now.masks, env);
   }
+  for_each_range(envs_, 20 + 0.2 * static_cast<double>(frame_bytes_), [&](int first, int last) {
+    for (int env = first; env < last; ++env) {
+      set_outcome(steps_, env, {0, ends});
+      write_frame(&records_[offset_of(steps_, env)], now.obs, now.masks, env);
+    }
+  });
 }
 
 void ReplayRing::start_from(const VecStep& now) {

@@ -38,7 +38,6 @@ class ReplayRing {
   // The steps that have an outcome. Step `steps()` has only its frame.
   std::int64_t steps() const { return steps_; }
   std::int64_t slots() const { return slots_; }
-  bool holds_bytes() const { return compact_; }
 
   Record record(std::int64_t step, int env) const { return &records_[offset_of(step, env)]; }
   void prefetch(Record record) const {
@@ -47,9 +46,6 @@ class ReplayRing {
   }
   // Only a frame.
   Record final_frame(std::int32_t index) const { return &finals_[index * frame_bytes_]; }
-  std::span<const std::uint8_t> obs_of(Record frame) const {
-    return {frame, frame_bytes_ - mask_size_};
-  }
   std::span<const std::uint8_t> mask_of(Record frame) const {
     return {frame + frame_bytes_ - mask_size_, mask_size_};
   }

@@ -3,12 +3,10 @@
 #include <cmath>
 #include <hone/core/error.hpp>
 #include <limits>
-#include <numeric>
-#include <ranges>
 
-#include "core/rows.hpp"
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "agents/kernels/flat_kernels.hpp"
+#include "core/base/rows.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 namespace {
@@ -26,13 +24,18 @@ void gather_rows(const Tensor& source, std::span<const int> rows, Tensor& target
   const std::int64_t width = source.size(1);
   const T* from = elements<T>(source).data();
   T* to = elements<T>(target).data();
-  for (const int row : rows) {
-    if (width == 1) {
-      *to++ = from[row];
-    } else {
-      to = std::copy_n(from + row * width, width, to);
+  // Short rows go a column at a time, which spares a call for each.
+  const auto gather = [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t column = 0; width <= 8 && column < width; ++column) {
+      for (std::int64_t i = first; i < last; ++i) {
+        to[i * width + column] = from[rows[i] * width + column];
+      }
     }
-  }
+    for (std::int64_t i = first; width > 8 && i < last; ++i) {
+      std::copy_n(from + rows[i] * width, width, to + i * width);
+    }
+  };
+  for_each_range(std::ssize(rows), 2 + 0.2 * static_cast<double>(width), gather);
 }
 
 std::int64_t checked_rows(int steps, int envs, const SampleShape& shape) {
@@ -55,12 +58,12 @@ SampleShape stored_part(SampleShape shape, bool has_frames) {
 
 }  // namespace
 
-Memories::Memories(std::int64_t rows, int width)
+RecurrentStates::RecurrentStates(std::int64_t rows, int width)
     : actor(width > 0 ? host_matrix(rows, width) : Tensor()),
       critic(width > 0 ? host_matrix(rows, width) : Tensor()) {}
 
 Samples::Samples(std::int64_t rows, const SampleShape& shape)
-    : obs(host_matrix(rows, shape.obs)),
+    : obs(host_matrix(rows, shape.obs, shape.obs_type)),
       actions(host_matrix(rows, shape.actions)),
       masks(shape.mask > 0 ? host_matrix(rows, shape.mask, at::kByte) : Tensor()),
       log_probabilities(host_matrix(rows, 1)),
@@ -68,25 +71,16 @@ Samples::Samples(std::int64_t rows, const SampleShape& shape)
       advantages(host_matrix(rows, 1)),
       returns(host_matrix(rows, 1)),
       intrinsic_returns(shape.intrinsic ? host_matrix(rows, 1) : Tensor()),
-      memories(rows / shape.sequence_length, shape.state),
+      states(rows / shape.sequence_length, shape.state),
       starts(shape.state > 0 ? rows : 0) {}
 
 void Samples::gather(const Rollout& source, std::span<const int> sequences) {
-  const std::vector<int>& rows = source_rows;
-  if (source.starts.empty()) {
-    source_rows.assign(sequences.begin(), sequences.end());
-  } else {
-    source_rows.clear();
-    starts.clear();
-    for (int step = 0; step < source.sequence_length; ++step) {
-      for (const int sequence : sequences) {
-        const int first_step = sequence / source.envs * source.sequence_length;
-        source_rows.push_back((first_step + step) * source.envs + sequence % source.envs);
-        starts.push_back(source.starts[source_rows.back()]);
-      }
-    }
-    gather_rows(source.memories.actor, sequences, memories.actor);
-    gather_rows(source.memories.critic, sequences, memories.critic);
+  const std::span<const int> rows = source.rows_of(sequences, source_rows_);
+  if (!source.starts.empty()) {
+    starts.resize(rows.size());
+    std::ranges::transform(rows, starts.begin(), [&](int row) { return source.starts[row]; });
+    gather_rows(source.states.actor, sequences, states.actor);
+    gather_rows(source.states.critic, sequences, states.critic);
   }
   source.read_obs(rows, obs);
   for (const auto field : loss_fields) {
@@ -95,14 +89,12 @@ void Samples::gather(const Rollout& source, std::span<const int> sequences) {
   gather_rows<std::uint8_t>(source.masks, rows, masks);
 }
 
-Samples Samples::to(at::Device device) const {
-  Samples moved = *this;
-  std::vector tensors{&moved.obs, &moved.masks, &moved.memories.actor, &moved.memories.critic};
+std::vector<Tensor*> Samples::tensors() {
+  std::vector all{&obs, &masks, &states.actor, &states.critic, &pooled_advantages};
   for (const auto field : loss_fields) {
-    tensors.push_back(&(moved.*field));
+    all.push_back(&(this->*field));
   }
-  upload(tensors, device);
-  return moved;
+  return all;
 }
 
 void estimate_advantages(const Trajectories& steps, double gamma, double lambda,
@@ -111,7 +103,7 @@ void estimate_advantages(const Trajectories& steps, double gamma, double lambda,
   const auto trace = static_cast<float>(gamma * lambda);
   const auto envs = static_cast<int>(steps.last_values.size());
   const int last_step = static_cast<int>(advantages.size()) - envs;
-  for (int row = last_step + envs - 1; row >= 0; --row) {
+  const auto estimate = [&](int row) {
     float next_value = 0;
     float next_advantage = 0;
     if (!steps.ended.empty() && steps.ended[row] != 0) {
@@ -124,7 +116,15 @@ void estimate_advantages(const Trajectories& steps, double gamma, double lambda,
     }
     advantages[row] =
         steps.rewards[row] + discount * next_value - steps.values[row] + trace * next_advantage;
-  }
+  };
+  const auto estimate_envs = [&](int first, int last) {
+    for (int step = last_step; step >= 0; step -= envs) {
+      for (int env = first; env < last; ++env) {
+        estimate(step + env);
+      }
+    }
+  };
+  for_each_range(envs, 2.0 * last_step / envs, estimate_envs, kernels::padding);
 }
 
 Rollout::Rollout(int step_count, int env_count, const SampleShape& shape,
@@ -138,19 +138,32 @@ Rollout::Rollout(int step_count, int env_count, const SampleShape& shape,
       rewards(size()),
       ended(size()),
       final_values(size()),
-      last_obs(host_matrix(env_count, shape.obs)),
+      last_obs(host_matrix(env_count, shape.obs, shape.obs_type)),
       last_values(env_count),
       intrinsic_values(shape.intrinsic ? size() + env_count : 0) {}
 
-const Samples& Rollout::whole() const {
+std::span<const int> Rollout::rows_of(std::span<const int> sequences,
+                                      std::vector<int>& memory) const {
+  if (sequence_length == 1) {
+    return sequences;
+  }
+  memory.resize(sequences.size() * sequence_length);
+  for (int i = 0; i < std::ssize(memory); ++i) {
+    memory[i] = row_in(sequences, i);
+  }
+  return memory;
+}
+
+Samples& Rollout::whole() {
   if (!frames) {
     return *this;
   }
-  const Tensor stacks = with_stacks_ ? with_stacks_->obs : host_matrix(size(), last_obs.size(1));
-  with_stacks_.emplace(static_cast<const Samples&>(*this)).obs = stacks;
-  for (int row = 0; row < size(); ++row) {
-    frames->read(row, row_of(elements(stacks), row, stacks.size(1)));
+  if (!with_stacks_) {
+    with_stacks_.emplace(static_cast<const Samples&>(*this)).obs =
+        host_matrix(size(), last_obs.size(1), last_obs.scalar_type());
   }
+  with_stacks_->starts = starts;
+  frames->read_rows(with_stacks_->obs, [](int row) { return row; });
   return *with_stacks_;
 }
 
@@ -160,51 +173,39 @@ void Rollout::read_obs(std::span<const int> rows, Tensor& target) const {
     return;
   }
   set_rows(target, std::ssize(rows));
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    frames->read(rows[i], row_of(elements(target), i, target.size(1)));
-  }
+  frames->read_rows(target, [rows](int i) { return rows[i]; });
 }
 
 void Rollout::read_next_obs(std::span<const int> rows, Tensor& target) const {
   set_rows(target, std::ssize(rows));
-  const std::size_t width = target.size(1);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const std::span<float> next = row_of(elements(target), i, width);
+  for (int i = 0; i < std::ssize(rows); ++i) {
+    const std::span<std::uint8_t> next = bytes_of_row(target, i);
     const int row = rows[i] + envs;
     if (ended[rows[i]] != 0) {
-      std::ranges::copy(final_obs.at(rows[i]), next.begin());
+      const auto place = std::ranges::lower_bound(final_rows, rows[i]) - final_rows.begin();
+      std::ranges::copy(row_of(final_obs, place, next.size()), next.begin());
     } else if (frames) {
       frames->read(row, next);
     } else {
-      std::ranges::copy(row < size() ? row_of(elements(obs), row, width)
-                                     : row_of(elements(last_obs), row - size(), width),
-                        next.begin());
+      std::ranges::copy(
+          row < size() ? bytes_of_row(obs, row) : bytes_of_row(last_obs, row - size()),
+          next.begin());
     }
-  }
-}
-
-void Rollout::for_each_chunk(const std::function<void(std::span<const int>)>& visit) {
-  constexpr int rows_in_cache = 240;
-  for (int first = 0; first < size(); first += static_cast<int>(chunk_rows_.size())) {
-    chunk_rows_.resize(std::min(rows_in_cache, size() - first));
-    std::iota(chunk_rows_.begin(), chunk_rows_.end(), first);
-    visit(chunk_rows_);
   }
 }
 
 void Rollout::estimate_advantages(double gamma, double lambda) {
   hone::estimate_advantages({rewards, elements(values), last_values, ended, final_values}, gamma,
                             lambda, elements(advantages));
-  std::ranges::transform(elements(advantages), elements(values), elements(returns).begin(),
-                         std::plus());
+  kernels::add(elements(returns), elements(advantages).data(), elements(values).data());
 }
 
 double Rollout::explained_variance() const {
   const std::span<const float> wanted = elements(returns);
   const std::span<const float> predicted = elements(values);
-  const auto miss = [&](int row) { return wanted[row] - predicted[row]; };
-  const double total = moments_of(wanted).variance;
-  return total > 0 ? 1 - moments_of(std::views::iota(0, size()), miss).variance / total : NAN;
+  const auto miss = [&](std::int64_t row) { return wanted[row] - predicted[row]; };
+  const double total = moments_in_blocks(wanted).variance;
+  return total > 0 ? 1 - moments_in_blocks(size(), miss).variance / total : NAN;
 }
 
 }  // namespace hone

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <map>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "agents/buffers/rollout_frames.hpp"
-#include "agents/nn/tensor.hpp"
+#include "agents/tensor/tensor.hpp"
 
 namespace hone {
 
@@ -15,16 +14,18 @@ struct SampleShape {
   int obs = 0;
   int actions = 0;
   int mask = 0;  // 0 where there is no mask
-  // Of the actor's memory, and of the critic's.
+  // Of the actor's recurrent state, and of the critic's.
   int state = 0;
   // The steps of one environment that stay together in a minibatch. It divides a rollout's steps.
   int sequence_length = 1;
   bool intrinsic = false;
+  at::ScalarType obs_type = at::kFloat;
 };
 
-// The memories of an actor and a critic, a row for each sequence. Undefined where they have none.
-struct Memories {
-  Memories(std::int64_t rows, int width);
+// The recurrent states of an actor and a critic, a row for each sequence. Undefined where they have
+// none.
+struct RecurrentStates {
+  RecurrentStates(std::int64_t rows, int width);
 
   Tensor actor;
   Tensor critic;
@@ -37,10 +38,10 @@ struct Samples {
   Samples(std::int64_t rows, const SampleShape& shape);
 
   int size() const { return static_cast<int>(actions.size(0)); }
-  // Becomes these of the source's sequences, step by step. Without memory a sequence is one row.
+  // Becomes these of the source's sequences, step by step. Without recurrence a sequence is one
+  // row.
   void gather(const Rollout& source, std::span<const int> sequences);
-  // A copy whose tensors are on that device.
-  Samples to(at::Device device) const;
+  std::vector<Tensor*> tensors();
 
   Tensor obs;      // as the networks saw them
   Tensor actions;  // as sampled, before clipping
@@ -51,11 +52,15 @@ struct Samples {
   Tensor returns;
   Tensor intrinsic_returns;  // undefined without intrinsic rewards
   // From before each sequence's first step.
-  Memories memories;
-  // With memory: whether each row is the first of an episode.
+  RecurrentStates states;
+  // With recurrence: whether each row is the first of an episode.
   std::vector<std::uint8_t> starts;
-  // Where `gather` took each row from.
-  std::vector<int> source_rows;
+  // Where these are one rank's part of a minibatch: the mean and the standard deviation of the
+  // advantages of all parts, as two doubles. Otherwise undefined.
+  Tensor pooled_advantages;
+
+ private:
+  std::vector<int> source_rows_;
 };
 
 // Rewards with the values that go with them. Row step * envs + env is a step.
@@ -81,14 +86,33 @@ struct Rollout : Samples {
           std::optional<RolloutFrames> stored_frames = std::nullopt);
 
   int sequences() const { return size() / sequence_length; }
+  // The row that is row `i` of a minibatch of these sequences.
+  int row_in(std::span<const int> minibatch, int i) const {
+    if (sequence_length == 1) {
+      return minibatch[i];
+    }
+    const auto count = static_cast<int>(minibatch.size());
+    const int sequence = minibatch[i % count];
+    return (sequence / envs * sequence_length + i / count) * envs + sequence % envs;
+  }
+  // All of those rows. They may be kept in `memory`.
+  std::span<const int> rows_of(std::span<const int> sequences, std::vector<int>& memory) const;
   // All of it as one batch, whose sequences are as long as the rollout.
-  const Samples& whole() const;
+  Samples& whole();
   // Gives `target` the observations of these rows.
   void read_obs(std::span<const int> rows, Tensor& target) const;
   // The same for what their steps led to, also where that ended an episode. It needs `final_obs`.
   void read_next_obs(std::span<const int> rows, Tensor& target) const;
   // Calls `visit(rows)` for all rows in order, in pieces whose observations fit the cache.
-  void for_each_chunk(const std::function<void(std::span<const int>)>& visit);
+  static constexpr int chunk_rows = 240;
+  template <class Visit>
+  void for_each_chunk(const Visit& visit) {
+    for (int first = 0; first < size(); first += static_cast<int>(chunk_.size())) {
+      chunk_.resize(std::min(chunk_rows, size() - first));
+      std::iota(chunk_.begin(), chunk_.end(), first);
+      visit(std::span<const int>(chunk_));
+    }
+  }
 
   // Fills `advantages` and `returns`.
   void estimate_advantages(double gamma, double lambda);
@@ -108,12 +132,14 @@ struct Rollout : Samples {
   std::vector<float> last_values;
   // With intrinsic rewards, the critic's second head: for each row, and then for `last_obs`.
   std::vector<float> intrinsic_values;
-  // With intrinsic rewards, what each episode that ended showed last, by the row of its last step.
-  std::map<int, std::vector<float>> final_obs;
+  // With intrinsic rewards, what each episode that ended showed last, and the rising rows of their
+  // last steps.
+  std::vector<std::uint8_t> final_obs;
+  std::vector<int> final_rows;
 
  private:
-  std::vector<int> chunk_rows_;
-  mutable std::optional<Samples> with_stacks_;
+  std::vector<int> chunk_;
+  std::optional<Samples> with_stacks_;
 };
 
 }  // namespace hone

@@ -1,8 +1,8 @@
 #include "agents/buffers/rollout_frames.hpp"
 
-#include "agents/nn/tensor.hpp"
-#include "core/rows.hpp"
-#include "core/text.hpp"
+#include "agents/tensor/tensor.hpp"
+#include "core/base/rows.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 
@@ -10,64 +10,51 @@ RolloutFrames::RolloutFrames(const ObservationEncoder& encoder, int steps, int e
     : steps_(steps),
       envs_(envs),
       history_(encoder.settings().frame_stack - 1),
-      width_(encoder.frame_width()) {
-  const bool compact = encoder.space().kind() == Space::Kind::bytes;
+      frame_bytes_(encoder.frame_bytes()) {
   const std::int64_t rows = (steps + std::int64_t{1}) * envs;
-  require_memory(
-      static_cast<double>(rows + history_ * envs) * static_cast<double>(width_) * (compact ? 1 : 4),
-      concat("the frames of n_steps=", steps, " times n_envs=", envs));
-  bytes_.resize(compact ? offset_of(rows) : 0);
-  floats_.resize(compact ? 0 : offset_of(rows));
+  require_memory(static_cast<double>(rows + history_ * envs) * static_cast<double>(frame_bytes_),
+                 concat("the frames of n_steps=", steps, " times n_envs=", envs));
+  frames_ = host_matrix(rows + history_ * envs, encoder.frame_width(), encoder.type());
   depths_.resize(rows);
 }
 
+std::span<std::uint8_t> RolloutFrames::frames_from(std::int64_t row, std::int64_t count) const {
+  return bytes_of(frames_).subspan((row + history_ * envs_) * frame_bytes_, count * frame_bytes_);
+}
+
 void RolloutFrames::roll() {
-  const auto move_up = [this](auto& frames) {
-    if (!frames.empty()) {
-      std::copy_n(&frames[offset_of((steps_ - history_) * envs_)], offset_of(0), frames.begin());
-    }
-  };
-  move_up(bytes_);
-  move_up(floats_);
+  std::ranges::copy(frames_from((steps_ - history_) * envs_, history_ * envs_),
+                    bytes_of(frames_).begin());
   std::ranges::copy(row_of(depths_, steps_, envs_), depths_.begin());
 }
 
 void RolloutFrames::put(int step, std::span<const float> obs, const ObservationEncoder& encoder) {
-  if (bytes_.empty()) {
-    encoder.encode(obs, std::span(floats_).subspan(offset_of(step * envs_), envs_ * width_));
-  } else {
-    ObservationEncoder::store_bytes(obs, &bytes_[offset_of(step * envs_)]);
-  }
+  encoder.write_frames(obs, frames_from(step * envs_, envs_));
 }
 
 void RolloutFrames::close(int row, bool ended) {
   depths_[row + envs_] = ended ? 0 : std::min(depths_[row] + 1, history_);
 }
 
-void RolloutFrames::read(int row, std::span<float> frames) const {
-  const auto count = static_cast<int>(frames.size() / width_);
+void RolloutFrames::read(int row, std::span<std::uint8_t> stack) const {
+  const auto count = static_cast<int>(stack.size() / frame_bytes_);
   for (int age = 0; age < count; ++age) {
-    const std::span<float> frame = row_of(frames, count - 1 - age, width_);
-    const std::size_t offset = offset_of(row - age * envs_);
+    const std::span<std::uint8_t> frame = row_of(stack, count - 1 - age, frame_bytes_);
     if (age > depths_[row]) {
-      std::ranges::fill(frame, 0.0F);
-    } else if (bytes_.empty()) {
-      std::copy_n(&floats_[offset], width_, frame.begin());
+      std::ranges::fill(frame, 0);
     } else {
-      ObservationEncoder::encode_bytes({&bytes_[offset], width_}, frame.data());
+      std::ranges::copy(frames_from(row - age * envs_, 1), frame.begin());
     }
   }
 }
 
 // Only what `roll` will read.
 void RolloutFrames::archive(const Archive& archive) {
-  const auto tail = [this](auto& frames) {
-    return std::span(frames).subspan(offset_of((steps_ - history_) * envs_), offset_of(0));
-  };
-  if (bytes_.empty()) {
-    archive.array("frames", tail(floats_));
+  const Tensor tail = frames_.narrow(0, steps_ * envs_, history_ * envs_);
+  if (tail.scalar_type() == at::kByte) {
+    archive.array("frames", elements<std::uint8_t>(tail));
   } else {
-    archive.array("frames", tail(bytes_));
+    archive.array("frames", elements(tail));
   }
   archive.array("depths", row_of(depths_, steps_, envs_));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "agents/nn/observation_encoder.hpp"
+#include "agents/preprocess/observation_encoder.hpp"
+#include "core/os/parallel.hpp"
 
 namespace hone {
 
@@ -10,7 +11,7 @@ namespace hone {
 class RolloutFrames {
  public:
   static bool serves(const ObservationEncoder& encoder) {
-    return encoder.settings().frame_stack > 1 || encoder.space().kind() == Space::Kind::bytes;
+    return encoder.settings().frame_stack > 1 || encoder.holds_bytes();
   }
 
   // Throws InputError if it would not fit in memory.
@@ -22,21 +23,31 @@ class RolloutFrames {
   // Says whether the step of `row` ended its episode.
   void close(int row, bool ended);
 
-  // Fills `frames` with as many as it has room for, the last being that of `row`.
-  void read(int row, std::span<float> frames) const;
+  // Fills memory of the encoder's type with as many frames as fit, the last being that of `row`.
+  void read(int row, std::span<std::uint8_t> stack) const;
+  // The same for each row i of a matrix, from the row `source(i)`.
+  template <class Source>
+  void read_rows(const Tensor& stacks, const Source& source) const {
+    const auto bytes = static_cast<double>(stacks.size(1) * stacks.itemsize());
+    for_each_range(static_cast<int>(stacks.size(0)), 30 + 0.05 * bytes, [&](int first, int last) {
+      for (int i = first; i < last; ++i) {
+        read(source(i), bytes_of_row(stacks, i));
+      }
+    });
+  }
 
   void archive(const Archive& archive);
 
  private:
-  std::size_t offset_of(std::int64_t row) const { return (row + history_ * envs_) * width_; }
+  // The memory of `count` frames, from that of `row`.
+  std::span<std::uint8_t> frames_from(std::int64_t row, std::int64_t count) const;
 
   int steps_;
   int envs_;
   int history_;  // frames before the newest in a stack
-  std::size_t width_;
-  // One of the two is used. They begin with `history_` steps of the rollout before.
-  std::vector<std::uint8_t> bytes_;
-  std::vector<float> floats_;
+  std::size_t frame_bytes_;
+  // A row for each frame. It begins with `history_` steps of the rollout before.
+  Tensor frames_;
   // For each row, how many of the frames before it are of its own episode.
   std::vector<std::uint8_t> depths_;
 };

@@ -1,9 +1,17 @@
 #pragma once
 
 #include "agents/export/program.hpp"
-#include "agents/nn/tensor.hpp"
+#include "agents/tensor/tensor.hpp"
 
 namespace hone {
+
+// A vector of doubles.
+template <class Values>
+Tensor row_from(const Values& values) {
+  Tensor row = host_matrix(1, std::ssize(values), at::kDouble)[0];
+  std::ranges::copy(values, elements<double>(row).begin());
+  return row;
+}
 
 // Adds operations to a list. Each method gives the place of its result.
 class Builder {

@@ -1,11 +1,10 @@
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
+#include <locale>
 #include <map>
 
 #include "agents/export/formats.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 namespace {
@@ -74,9 +73,7 @@ std::string c_float(float value) {
   if (std::isinf(value)) {
     return value > 0 ? "INFINITY" : "-INFINITY";
   }
-  std::array<char, 32> digits{};
-  std::to_chars(digits.begin(), digits.end(), value, std::chars_format::scientific);
-  return std::string(digits.data()) + 'f';
+  return scientific(value) + 'f';
 }
 
 // Octal for all but the plainest, so that no quote, trigraph or line break can end the literal.
@@ -87,7 +84,7 @@ std::string c_string(std::string_view text) {
     const int code = static_cast<unsigned char>(letter);
     const bool is_plain = std::isalnum(letter, std::locale::classic()) ||
                           std::string_view(" ,.:-_").find(letter) != std::string_view::npos;
-    literal += is_plain ? concat(letter) : concat('\\', code / 64, code / 8 % 8, code % 8);
+    literal += is_plain ? concat(letter) : '\\' + octal(code, 3);
   }
   return literal + '"';
 }
@@ -102,7 +99,7 @@ class CPrinter {
       print(program_.operations[place], name_of(static_cast<int>(place)));
     }
     finish();
-    std::string helpers = program_.steering ? "" : c_chooser;
+    std::string helpers = program_.box_action ? "" : c_chooser;
     for (const auto& [kind, code] : c_helpers) {
       helpers += std::ranges::count(program_.operations, kind, &Operation::kind) > 0 ? code : "";
     }
@@ -148,8 +145,8 @@ class CPrinter {
   std::string signature() const {
     return concat("static inline int $_act(const float *obs, ",
                   program_.masked ? "const unsigned char *mask, " : "",
-                  program_.next_state ? "float *state, " : "", program_.steering ? "float" : "int",
-                  " *action, float *outputs)");
+                  program_.next_state ? "float *state, " : "",
+                  program_.box_action ? "float" : "int", " *action, float *outputs)");
   }
 
   template <class... Parts>
@@ -224,10 +221,10 @@ class CPrinter {
     const int size = program_.action.size();
     loop(width_of(program_.outputs), "if (!isfinite(", outputs, "[i])) return -1");
     line("for (int i = 0; outputs && i < @_OUTPUT_SIZE; ++i) outputs[i] = ", outputs, "[i];");
-    if (program_.steering) {
-      loop(size, "action[i] = ", name_of(*program_.steering), "[i]");
+    if (program_.box_action) {
+      loop(size, "action[i] = ", name_of(*program_.box_action), "[i]");
     }
-    for (int choice = 0, first = 0; !program_.steering && choice < size; ++choice) {
+    for (int choice = 0, first = 0; !program_.box_action && choice < size; ++choice) {
       const int count = program_.action.counts()[choice];
       line("action[", choice, "] = $_best(", outputs, program_.masked ? ", mask, " : ", 0, ", first,
            ", ", count, ");");

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <hone/agents/export.hpp>
 #include <hone/core/error.hpp>
+#include <locale>
 
 #include "agents/export/formats.hpp"
 #include "agents/export/lowering.hpp"
-#include "core/os.hpp"
-#include "core/text.hpp"
+#include "agents/tensor/torch_scope.hpp"
+#include "core/base/text.hpp"
+#include "core/os/os.hpp"
 
 namespace hone {
 namespace {
@@ -39,15 +41,15 @@ void export_policy(const Policy& policy, const std::filesystem::path& path,
   if (!is_c && !options.prefix.empty()) {
     throw InputError("a prefix is for a C header, not for ONNX");
   }
+  const TorchScope scope;
   TensorFile file;
   policy.save(file);
   const auto [spec, encoder] = load_description(file);
-  if (!spec.actor.custom.empty()) {
-    throw InputError("no format can express custom_network=" + spec.actor.custom);
-  }
-  if (is_c && !spec.actor.image.empty()) {
-    throw InputError(
-        concat("a C header cannot express ", spec.actor.beyond_fused(), "; export to .onnx"));
+  const LayerList list = spec.actor.layers();
+  for (const Layer& layer : list.layers) {
+    if (is_c && layer.as<layers::Conv>()) {
+      throw InputError(concat("a C header cannot express ", layer.setting, "; export to .onnx"));
+    }
   }
   const Program program = lower(spec, encoder, file);
   os::replace_file(path,

@@ -21,8 +21,8 @@ class OnnxPrinter {
       }
       names_.push_back(print(operation, inputs));
     }
-    if (program_.steering) {
-      output("action", *program_.steering);
+    if (program_.box_action) {
+      output("action", *program_.box_action);
     } else {
       choose();
     }

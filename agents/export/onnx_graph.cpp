@@ -3,8 +3,8 @@
 #include <hone/core/error.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "core/hash.hpp"
-#include "core/overloaded.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/overloaded.hpp"
 
 namespace hone {
 namespace {

@@ -54,7 +54,7 @@ struct Program {
   // Logits, action values, or a box action before squashing and scaling.
   int outputs = 0;
   // A box action. Choices are the highest legal `outputs`.
-  std::optional<int> steering;
+  std::optional<int> box_action;
   std::optional<int> next_state;
 
   int state_size() const { return next_state ? operations[*next_state].width : 0; }

@@ -1,75 +1,67 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <hone/core/settings.hpp>
 
 #include "agents/buffers/rollout.hpp"
-#include "agents/losses/distribution.hpp"
+#include "agents/losses/loss.hpp"
 
 namespace hone {
 
-struct Objective {
-  // PPO's clipped ratio (Schulman et al. 2017) where set, else the plain policy gradient.
-  std::optional<double> clip_range;
-  // Keeps a value within this of the one that was predicted when the sample was collected.
-  std::optional<double> clip_range_vf;
+struct PolicyGradientSettings {
   double ent_coef = 0;
   double vf_coef = 0.5;
   bool normalize_advantage = false;
-  // Not a setting: what advantages are standardised by, where a batch is one part of several.
-  struct Spread {
-    double mean = 0;
-    double deviation = 1;
-  };
-  std::optional<Spread> whole_batch;
+  // Keeps a value within this of the one that was predicted when the sample was collected.
+  std::optional<double> clip_range_vf;
+  // Not a setting.
+  Space action;
 
-  // Declares all but the two ranges, which only PPO has.
+  // Declares the first three. Only PPO has the fourth.
   void declare(Settings& settings);
 };
 
-// Of advantages with these moments, as PyTorch estimates it.
-Objective::Spread advantage_spread(const Moments& moments, int rows);
-
-// What the networks say of a minibatch, or a loss's gradient for that.
-struct Predictions {
-  Tensor head;
+// What an actor and a critic say of a minibatch, or a loss's gradient for that.
+struct ActorCriticOutputs {
+  Tensor head;     // logits, or means
   Tensor log_std;  // undefined for choices
   Tensor values;
+  Tensor intrinsic_values;  // undefined without random network distillation
+
+  Heads flatten() const { return {head, log_std, values, intrinsic_values}; }
+  static ActorCriticOutputs unflatten(const Heads& all) { return {all[0], all[1], all[2], all[3]}; }
 };
 
-struct PolicyGradientLoss {
-  // policy + vf_coef * value - ent_coef * entropy
-  double total = 0;
-  double policy = 0;
-  double value = 0;
-  double entropy = 0;
-  // The mean of ratio - 1 - log ratio, an estimate of the KL divergence that is never negative.
-  double approx_kl = 0;
-  double clip_fraction = 0;
-  Predictions gradient;
+struct PolicyGradientData {
+  const Samples& batch;
+  // PPO's ε, as a scalar. Undefined for the plain policy gradient of A2C and A3C.
+  Tensor clip_range;
 };
 
-// The loss of PPO, A2C and A3C. It holds only scratch memory.
-class PolicyGradient {
- public:
-  PolicyGradient(const Space& action, const Engine& engine);
-
-  // The result stays valid until the next call.
-  const PolicyGradientLoss& operator()(const Predictions& predictions, const Samples& batch,
-                                       const Objective& objective);
-
- private:
-  void by_autograd(const Predictions& predictions, const Samples& batch,
-                   const Objective& objective);
-  void policy_by_hand(const Predictions& predictions, const Samples& batch,
-                      const Objective& objective);
-  void value_by_hand(const Tensor& predicted, const Samples& batch, const Objective& objective);
-
-  Engine engine_;
-  std::unique_ptr<Distribution> distribution_;
-  PolicyGradientLoss loss_;
-  std::vector<float> log_probabilities_;
-  std::vector<float> weights_;
+struct PolicyGradientTerms {
+  // `extrinsic` + `intrinsic_value_loss`
+  Tensor value;
+  // `policy_loss` + vf_coef * `value_loss` - ent_coef * `entropy`
+  Tensor extrinsic;
+  Tensor policy_loss;
+  Tensor value_loss;
+  Tensor entropy;
+  Tensor intrinsic_value_loss;  // times vf_coef
+  // With a clip range only. The first is the mean of ratio - 1 - log ratio, an estimate of the KL
+  // divergence that is never negative.
+  Tensor approx_kl;
+  Tensor clip_fraction;
 };
+
+inline constexpr double advantage_epsilon = 1e-8;
+
+// Whether advantages are standardised. A single sample has no standard deviation to divide by.
+bool normalizes_advantages(const PolicyGradientSettings& settings, const Samples& batch);
+
+// The loss of PPO, A2C and A3C. Its fused twin in fused/policy_gradient.cpp does not follow a
+// change to the definition.
+PolicyGradientTerms policy_gradient_loss(const ActorCriticOutputs& outputs,
+                                         const PolicyGradientData& data,
+                                         const PolicyGradientSettings& settings);
+using PolicyGradientLoss = Loss<ActorCriticOutputs, PolicyGradientData, PolicyGradientTerms>;
 
 }  // namespace hone

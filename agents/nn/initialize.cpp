@@ -7,7 +7,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "agents/nn/custom_front.hpp"
+#include "agents/nn/custom_module.hpp"
+#include "agents/tensor/transfer.hpp"
 
 namespace hone {
 namespace {
@@ -29,15 +30,26 @@ Tensor orthogonal_matrix(std::int64_t rows, std::int64_t columns, Rng& rng) {
 }
 
 // The arrays that both schemes treat alike. False for a weight or a bias.
-bool fill_special(const Tensor& values, const ArraySpec& array, Rng& rng) {
-  using enum ArraySpec::Role;
+bool fill_special(const Tensor& values, const WeightSpec& array, Rng& rng) {
+  using enum WeightSpec::Role;
   if (array.role == embedding) {
     values.copy_(random_matrix(array.shape[0], array.shape[1], [&] { return rng.normal(); }));
     values[0].zero_();
   } else if (array.role != weight && array.role != bias && array.role != custom) {
-    values.fill_(array.role == gain ? 1 : 0);
+    values.fill_(array.role == ones ? 1 : 0);
   }
   return array.role != weight && array.role != bias;
+}
+
+// A custom module initialises itself. Returns all of the network's weights.
+WeightSpecs start_with_custom(Parameters& parameters, const NetworkSpec& spec, Rng& rng) {
+  const LayerList list = spec.layers();
+  for (const Layer& layer : list.layers) {
+    if (const auto* custom = layer.as<layers::Custom>()) {
+      initialize_custom(parameters, *custom, rng);
+    }
+  }
+  return list.weights();
 }
 
 // The seed is the same on all ranks, but their arithmetic need not be.
@@ -51,14 +63,12 @@ void take_from_leader(Parameters& parameters) {
 
 void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
                         std::optional<double> head_bound) {
-  initialize_custom(parameters, spec, rng);
-  for (const ArraySpec& array : spec.arrays()) {
+  for (const WeightSpec& array : start_with_custom(parameters, spec, rng)) {
     const Tensor values = parameters.modify(array.name);
     if (fill_special(values, array, rng)) {
       continue;
     }
-    const double gain =
-        array.is_dense && spec.noise == WeightNoise::independent ? std::numbers::sqrt3 : 1;
+    const double gain = array.noise == WeightNoise::independent ? std::numbers::sqrt3 : 1;
     const double bound = array.in_head && head_bound ? *head_bound : gain / std::sqrt(array.fan_in);
     const auto uniform = [&] { return rng.uniform(-bound, bound); };
     values.copy_(random_matrix(1, values.numel(), uniform).view(array.shape));
@@ -68,18 +78,16 @@ void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rn
 
 void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
                            double head_gain) {
-  initialize_custom(parameters, spec, rng);
-  for (const ArraySpec& array : spec.arrays()) {
+  for (const WeightSpec& array : start_with_custom(parameters, spec, rng)) {
     const Tensor values = parameters.modify(array.name);
     if (fill_special(values, array, rng)) {
       continue;
     }
-    if (array.role == ArraySpec::Role::bias) {
+    if (array.role == WeightSpec::Role::bias) {
       values.zero_();
       continue;
     }
-    const bool is_memory = !array.is_dense && array.shape.size() == 2;
-    const double gain = is_memory ? 1 : std::numbers::sqrt2;
+    const double gain = array.group == WeightSpec::Group::recurrent ? 1 : std::numbers::sqrt2;
     const std::int64_t rows = array.shape[0];
     values.copy_((array.in_head ? head_gain : gain) *
                  orthogonal_matrix(rows, values.numel() / rows, rng).reshape(array.shape));
@@ -88,10 +96,10 @@ void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng&
 }
 
 void initialize_noise(Parameters& parameters, const NetworkSpec& spec, std::optional<double> size) {
-  for (const ArraySpec& array : spec.arrays()) {
-    if (array.role == ArraySpec::Role::noise_scale) {
+  for (const WeightSpec& array : spec.layers().weights()) {
+    if (array.role == WeightSpec::Role::noise_scale) {
       parameters.modify(array.name)
-          .fill_(spec.noise == WeightNoise::factorized
+          .fill_(array.noise == WeightNoise::factorized
                      ? size.value_or(0.5) / std::sqrt(array.fan_in)
                      : size.value_or(0.017));
     }
@@ -104,7 +112,7 @@ void centre_on_box(Parameters& parameters, const NetworkSpec& actor, const Space
       action.low(), action.high(), std::back_inserter(middles), [](float low, float high) {
         return std::isfinite(low + high) ? (low + high) / 2 : std::clamp(0.0F, low, high);
       });
-  const Tensor bias = parameters.modify(actor.layers().back().bias());
+  const Tensor bias = parameters.modify(actor.layers().first_head().bias());
   bias.add_(at::tensor(middles).to(bias));
 }
 

@@ -14,7 +14,7 @@ void initialize_uniform(Parameters& parameters, const NetworkSpec& spec, Rng& rn
                         std::optional<double> head_bound = std::nullopt);
 
 // Orthogonal weights (Saxe et al. 2014) with gain sqrt(2), or `head_gain` in the heads. Zero
-// biases. Memory has gain 1.
+// biases. An LSTM or a GRU has gain 1.
 void initialize_orthogonal(Parameters& parameters, const NetworkSpec& spec, Rng& rng,
                            double head_gain);
 

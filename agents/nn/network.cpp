@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "agents/kernels/matrix.hpp"
+
 namespace hone {
 
 const Heads& Network::forward(const Inputs& inputs) {
@@ -10,9 +12,9 @@ const Heads& Network::forward(const Inputs& inputs) {
   return *pending_;
 }
 
-void Network::backward(std::span<const Tensor> gradients) {
+const Tensor& Network::backward(std::span<const Tensor> gradients) {
   take_pending(gradients);
-  run_backward(gradients);
+  return run_backward(gradients);
 }
 
 const Tensor& Network::input_gradient(const Tensor& gradient) {
@@ -38,29 +40,18 @@ void Network::take_pending(std::span<const Tensor> gradients) {
   }
 }
 
-void require_room(std::span<const NetworkSpec> specs, std::int64_t batch_size) {
+double forward_nanoseconds(const NetworkSpec& spec) {
+  return kernels::nanoseconds_for(spec.layers().multiply_adds());
+}
+
+void require_room(std::span<const NetworkSpec> specs, std::int64_t batch_size, at::Device device) {
   constexpr double copies = 5;  // three passes' activations, and their gradients
   double floats = 0;
   for (const NetworkSpec& spec : specs) {
-    floats += copies * spec.activations() * static_cast<double>(batch_size);
+    floats += copies * spec.layers().activations() * static_cast<double>(batch_size);
   }
   require_memory(floats * sizeof(float),
-                 "minibatches of " + std::to_string(batch_size) + " samples");
-}
-
-std::unique_ptr<Network> make_network(const NetworkSpec& spec, const Parameters& parameters) {
-  if (spec.noise != WeightNoise::none) {
-    return make_noisy_network(spec, parameters);
-  }
-  const bool fused = parameters.engine().fused();
-  TORCH_CHECK(!fused || spec.beyond_fused().empty(), "the fused backend cannot run this network");
-  std::unique_ptr<Network> network =
-      (fused ? make_fused_network : make_torch_network)(spec, parameters);
-  if (spec.dueling_atoms > 0) {
-    return with_dueling(std::move(network), spec, parameters);
-  }
-  return spec.spread == Spread::none ? std::move(network)
-                                     : with_spread(std::move(network), spec, parameters);
+                 "minibatches of " + std::to_string(batch_size) + " samples", device);
 }
 
 }  // namespace hone

@@ -1,7 +1,11 @@
 #include "agents/nn/network_json.hpp"
 
+#include "core/io/json.hpp"
+
 namespace hone {
 namespace {
+
+const std::vector<std::string> sde_mode_names{"none", "of_features", "of_learned_features"};
 
 // Calls `field(key, member)`, or `field(key, member, names)` for an enumeration, for each optional
 // part.
@@ -18,9 +22,11 @@ void for_each_part(Spec& spec, Field field) {
   field("branched", spec.branched);
   field("dueling_atoms", spec.dueling_atoms);
   field("noise", spec.noise, weight_noise_names);
-  field("spread", spec.spread, spread_names);
+  field("spread", spec.sde, sde_mode_names);
   field("custom", spec.custom);
   field("custom_input", spec.custom_input);
+  field("features_dim", spec.features_dim);
+  field("extractor_owner", spec.extractor_owner);
 }
 
 }  // namespace

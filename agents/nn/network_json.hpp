@@ -5,8 +5,8 @@
 #include <hone/core/error.hpp>
 
 #include "agents/nn/network_spec.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/io/json.hpp"
 
 namespace hone {
 

@@ -1,74 +1,23 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
+#include "agents/nn/layers.hpp"
 
 namespace hone {
 
-enum class Activation : std::uint8_t { tanh, relu };
 inline const std::vector<std::string> activation_names{"tanh", "relu"};
+inline const std::vector<std::string> weight_noise_names{"none", "factorized", "independent"};
 
 enum class Recurrence : std::uint8_t { none, lstm, gru };
 inline const std::vector<std::string> recurrence_names{"none", "lstm", "gru"};
 
-enum class WeightNoise : std::uint8_t { none, factorized, independent };
-inline const std::vector<std::string> weight_noise_names{"none", "factorized", "independent"};
-
-// What follows from the last hidden layer besides the heads.
-enum class Spread : std::uint8_t {
-  none,
-  // A further head: the log standard deviation of state-dependent noise (Raffin et al. 2021).
-  of_features,
-  // The same, and its gradient reaches the hidden layers.
-  of_learned_features,
-};
-inline const std::vector<std::string> spread_names{"none", "of_features", "of_learned_features"};
+// State-dependent exploration adds a head for its log standard deviation. The gradient of that head
+// reaches the hidden layers only with `trained_features`.
+enum class SdeMode : std::uint8_t { none, fixed_features, trained_features };
 
 inline constexpr int widest_layer = 65'536;
 inline constexpr int most_layers = 64;
 inline constexpr int most_critics = 64;
 inline constexpr int most_heads = 256;
-
-// A dense layer. Its parameters are "`name`.weight", [outputs, inputs], and "`name`.bias".
-struct LayerSpec {
-  static constexpr int input = -1;
-
-  std::string name;
-  int inputs = 0;
-  int outputs = 0;
-  // The index of the layer that it reads.
-  int source = input;
-  // A head has no activation.
-  bool is_head = false;
-
-  std::string weight() const { return name + ".weight"; }
-  std::string bias() const { return name + ".bias"; }
-};
-
-// One array of a network's parameters.
-struct ArraySpec {
-  enum class Role : std::uint8_t {
-    weight,
-    bias,
-    embedding,
-    gain,
-    zeros,
-    noise_scale,
-    log_std,
-    custom
-  };
-
-  std::string name;
-  std::vector<std::int64_t> shape;
-  Role role = Role::weight;
-  // The inputs that each output of its layer reads.
-  std::int64_t fan_in = 0;
-  bool in_head = false;
-  bool is_dense = false;
-  // A custom network's buffer, which has no gradient.
-  bool is_frozen = false;
-};
 
 // Square, with no padding, and followed by ReLU.
 struct Convolution {
@@ -79,13 +28,14 @@ struct Convolution {
   bool operator==(const Convolution&) const = default;
 };
 
-// An architecture as data. An observation passes through an embedding, convolutions or a custom
-// network, then memory, then the hidden layers, and then the linear heads. Any of these but the
-// heads may be missing.
+// An architecture as settings choose it and as a policy file stores it. An observation passes
+// through a features extractor, then an LSTM or GRU, then the hidden layers, and then the linear
+// heads. The extractor is an embedding, convolutions or a custom module, and then a dense layer.
+// Any of these but the heads may be missing.
 struct NetworkSpec {
   std::string name;
   int observations = 0;
-  // The width of the action that joins the hidden layers' input, in a critic of actions.
+  // The width of the action that joins the hidden layers' input, in a Q(s, a) critic.
   int actions = 0;
   std::vector<int> hidden;
   Activation activation = Activation::tanh;
@@ -105,43 +55,42 @@ struct NetworkSpec {
   bool layer_norm = false;
   // Each linear head has a last hidden layer of its own.
   bool branched = false;
-  // Where positive, each head is a value plus advantages with their mean taken out (Wang et al.
-  // 2016), and this is the number of outputs for each action.
+  // Where positive, each head is a duelling one, with this many outputs for each action.
   int dueling_atoms = 0;
   WeightNoise noise = WeightNoise::none;
-  Spread spread = Spread::none;
-  // The name that a custom network is registered under, and the shape of its input.
+  SdeMode sde = SdeMode::none;
+  // The name that a custom module is registered under, and the shape of its input.
   std::string custom;
   std::vector<int> custom_input;
+  // The width of the extractor's dense layer, if it has one.
+  int features_dim = 0;
+  // Where it shares another network's extractor, the name of that network.
+  std::string extractor_owner;
+  // Not stored. It is the part after a shared extractor, and its observations are the features.
+  bool reads_features = false;
 
   // Throws InputError if a size is out of range, or an image too small for its convolutions. The
   // other methods rely on that.
   void validate() const;
+  // The one place where the fields above get their meaning.
+  LayerList layers() const;
 
-  // The widths of the linear heads: those of `heads`, or advantages and a value for each.
-  std::vector<int> linear_heads() const;
-  // The hidden layers, then the branches, then the linear heads.
-  std::vector<LayerSpec> layers() const;
-  // All parameters. Those of the dense layers are adjacent, and their noise scales come last.
-  std::vector<ArraySpec> arrays() const;
-  // Floats of memory for each episode.
+  bool has_extractor() const {
+    return embedding_size > 0 || !image.empty() || !custom.empty() || features_dim > 0;
+  }
+  // The extractor as a network of its own, whose one head is the features.
+  NetworkSpec extractor() const;
+  // All the rest, with those features as its observations.
+  NetworkSpec after_extractor() const;
+  // All of it but an extractor that another network owns.
+  NetworkSpec own_part() const { return extractor_owner.empty() ? *this : after_extractor(); }
+
+  // Floats of recurrent state for each episode.
   int state_size() const { return recurrent_size * (recurrence == Recurrence::lstm ? 2 : 1); }
-  // Floats that one row leaves in all layers.
-  double activations() const;
-
-  // The setting that the fused backend has no code for, or nothing.
-  std::string beyond_fused() const;
   // As the settings that shape it, for messages.
   std::string describe() const;
 
   bool operator==(const NetworkSpec&) const = default;
 };
-
-struct CustomShape {
-  std::vector<ArraySpec> arrays;
-  std::int64_t features = 0;
-};
-// Of the spec's custom network. Throws InputError if that is not registered or cannot run.
-const CustomShape& custom_shape(const NetworkSpec& spec);
 
 }  // namespace hone

@@ -5,9 +5,10 @@
 #include <cmath>
 #include <hone/core/error.hpp>
 
-#include "agents/nn/kernels.hpp"
-#include "core/finite.hpp"
-#include "core/text.hpp"
+#include "agents/kernels/flat_kernels.hpp"
+#include "agents/tensor/transfer.hpp"
+#include "core/base/finite.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 
@@ -18,8 +19,8 @@ ParameterLayout& ParameterLayout::add(std::string name, std::vector<std::int64_t
   return *this;
 }
 
-ParameterLayout& ParameterLayout::add(const NetworkSpec& network) {
-  for (const ArraySpec& array : network.arrays()) {
+ParameterLayout& ParameterLayout::add(const LayerList& network) {
+  for (const WeightSpec& array : network.weights()) {
     add(array.name, array.shape).entries_.back().is_frozen = array.is_frozen;
   }
   return *this;
@@ -38,15 +39,18 @@ const ParameterLayout::Entry& ParameterLayout::at(const std::string& name) const
   return *entry;
 }
 
-Parameters::Parameters(ParameterLayout layout, const Engine& engine)
+Parameters::Parameters(ParameterLayout layout, const Engine& engine, Use use)
     : layout_(std::move(layout)), engine_(engine) {
   // Values, gradients, two moments, a packed copy, and policies that are handed out.
   constexpr double bytes_each = 10 * sizeof(float);
   if (constexpr std::int64_t surely_fits = 1'000'000; layout_.size() > surely_fits) {
-    require_memory(bytes_each * static_cast<double>(layout_.size()), "networks of this size");
+    require_memory(bytes_each * static_cast<double>(layout_.size()), "networks of this size",
+                   engine.device);
   }
   values_ = at::zeros({layout_.size()}, at::device(engine.device));
-  gradients_ = at::zeros({layout_.size()}, at::device(engine.device));
+  // Memory that is never touched costs nothing.
+  gradients_ = use == Use::acting ? values_.new_empty({layout_.size()})
+                                  : values_.new_zeros({layout_.size()});
 }
 
 Tensor Parameters::view(const Tensor& flat, const std::string& name) const {
@@ -59,7 +63,7 @@ void Parameters::copy_from(const Parameters& source) {
   const Tensor to = to_host(modify());
   for (const ParameterLayout::Entry& entry : layout_.entries()) {
     if (const ParameterLayout::Entry* twin = source.layout_.find(entry.name)) {
-      TORCH_CHECK(twin->shape == entry.shape, entry.name, " has two shapes");
+      require_shape(twin->shape == entry.shape, "parameters");
       std::ranges::copy(elements(from).subspan(twin->offset, twin->size),
                         elements(to).begin() + entry.offset);
     }
@@ -67,20 +71,23 @@ void Parameters::copy_from(const Parameters& source) {
   values_.copy_(to);
 }
 
-void Parameters::track(const Parameters& source, double tau) {
-  TORCH_CHECK(source.layout_.size() == layout_.size(), "the layouts differ");
+void Parameters::blend_from(const Parameters& source, double tau) {
+  require_shape(source.layout_.size() >= layout_.size(), "parameters");
   if (!engine_.fused()) {
-    modify().mul_(1 - tau).add_(source.values_, tau);
+    modify().mul_(1 - tau).add_(source.values_.narrow(0, 0, layout_.size()), tau);
   } else if (tau == 1) {
-    std::ranges::copy(elements(source.values_), elements(modify()).begin());
+    kernels::copy(elements(modify()), elements(source.values_).data());
   } else {
-    kernels::blend(elements(modify()), elements(source.values_), tau);
+    kernels::blend(elements(modify()), elements(source.values_).data(), tau);
   }
 }
 
-double Parameters::norm() const {
-  return engine_.fused() ? std::sqrt(kernels::sum_of_squares(elements(values_)))
-                         : values_.norm().item<double>();
+Tensor Parameters::norm() {
+  if (!engine_.fused()) {
+    return values_.norm();
+  }
+  set_number(fused_norm_, std::sqrt(kernels::sum_of_squares(elements(values_))));
+  return fused_norm_;
 }
 
 void Parameters::save(TensorFile& file) const {
@@ -120,6 +127,18 @@ void archive_tensor(const Archive& archive, const std::string& name, const Tenso
                     name);
     tensor.copy_(host);
   }
+}
+
+void archive_scalar(const Archive& archive, const std::string& name, const Tensor& scalar) {
+  double number = number_of(scalar);
+  archive.value(name, number);
+  set_number(scalar, number);
+}
+
+void archive_counter(const Archive& archive, const std::string& name, const Tensor& scalar) {
+  auto count = static_cast<std::int64_t>(number_of(scalar));
+  archive.counter(name, count);
+  set_number(scalar, static_cast<double>(count));
 }
 
 }  // namespace hone

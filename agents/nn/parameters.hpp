@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agents/nn/network_spec.hpp"
-#include "agents/nn/tensor.hpp"
+#include "agents/tensor/engine.hpp"
 
 namespace hone {
 
@@ -21,7 +21,8 @@ class ParameterLayout {
   };
 
   ParameterLayout& add(std::string name, std::vector<std::int64_t> shape);
-  ParameterLayout& add(const NetworkSpec& network);
+  ParameterLayout& add(const LayerList& network);
+  ParameterLayout& add(const NetworkSpec& network) { return add(network.layers()); }
 
   const std::vector<Entry>& entries() const { return entries_; }
   // Null where there is none of that name.
@@ -42,7 +43,10 @@ class ParameterLayout {
 // through `modify`, which lets a network see that its weights have changed.
 class Parameters {
  public:
-  Parameters(ParameterLayout layout, const Engine& engine);
+  // For acting, the gradients are left unset.
+  enum class Use : std::uint8_t { learning, acting };
+
+  Parameters(ParameterLayout layout, const Engine& engine, Use use = Use::learning);
   Parameters(const Parameters&) = delete;
   Parameters& operator=(const Parameters&) = delete;
 
@@ -63,10 +67,11 @@ class Parameters {
 
   // Takes the entries that `source` has under the same names.
   void copy_from(const Parameters& source);
-  // Moves a share `tau` of the way to `source`, which has the same layout. 1 is an exact copy.
-  void track(const Parameters& source, double tau);
-  // The Euclidean norm of the values.
-  double norm() const;
+  // Moves a share `tau` of the way to `source`, whose layout starts with this one. 1 is an exact
+  // copy.
+  void blend_from(const Parameters& source, double tau);
+  // The Euclidean norm of the values, as a scalar that is valid until the next call.
+  Tensor norm();
 
   // Each entry as an array of its own, as policies store them. A NaN is never saved.
   void save(TensorFile& file) const;
@@ -81,10 +86,14 @@ class Parameters {
   Engine engine_;
   Tensor values_;
   Tensor gradients_;
+  Tensor fused_norm_ = make_scalar();
   std::uint64_t version_ = 1;
 };
 
 // Saves or restores a float tensor on any device, in place.
 void archive_tensor(const Archive& archive, const std::string& name, const Tensor& tensor);
+// The same for a scalar from `make_scalar`, and for one that holds a count.
+void archive_scalar(const Archive& archive, const std::string& name, const Tensor& scalar);
+void archive_counter(const Archive& archive, const std::string& name, const Tensor& scalar);
 
 }  // namespace hone

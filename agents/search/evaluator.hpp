@@ -5,10 +5,10 @@
 
 namespace hone {
 
-// Judges positions for a search, many at once.
+// Evaluates positions for a search, many at once.
 class Evaluator {
  public:
-  struct Verdicts {
+  struct Predictions {
     // A row for each position, with an entry for every move of the game.
     std::span<const float> logits;
     // From -1 to 1, for the player to move.
@@ -18,7 +18,7 @@ class Evaluator {
   virtual ~Evaluator() = default;
 
   // The result is valid until the next call.
-  virtual Verdicts evaluate(std::span<const Game* const> positions) = 0;
+  virtual Predictions evaluate(std::span<const Game* const> positions) = 0;
 };
 
 }  // namespace hone

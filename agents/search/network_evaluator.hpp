@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agents/nn/network.hpp"
-#include "agents/nn/observation_encoder.hpp"
+#include "agents/preprocess/observation_encoder.hpp"
 #include "agents/search/evaluator.hpp"
 
 namespace hone {
@@ -13,9 +13,9 @@ class NetworkEvaluator final : public Evaluator {
   NetworkEvaluator(const NetworkSpec& spec, const Parameters& parameters,
                    ObservationEncoder encoder);
 
-  Verdicts evaluate(std::span<const Game* const> positions) override;
+  Predictions evaluate(std::span<const Game* const> positions) override;
   // The same for raw observations.
-  Verdicts evaluate(std::span<const float> observations);
+  Predictions evaluate(std::span<const float> observations);
 
  private:
   std::unique_ptr<Network> network_;

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/rows.hpp"
+#include "core/base/rows.hpp"
 
 namespace hone {
 namespace {
@@ -92,7 +92,7 @@ float Search::correction(const Tree::Node& move, float untried_value) const {
          value / 2;
 }
 
-// The root's own judgement, mixed with the values of the tried moves as their priors weigh them.
+// The root's own evaluation, mixed with the values of the tried moves as their priors weigh them.
 float Search::untried_value() const {
   float visits = 0;
   float priors = 0;
@@ -104,12 +104,12 @@ float Search::untried_value() const {
       sum += move.prior * tree_.value_of(move);
     }
   }
-  const float judgement = tree_.root().judgement * static_cast<float>(tree_.root().side);
-  return visits == 0 ? judgement : (judgement + visits * sum / priors) / (1 + visits);
+  const float evaluation = tree_.root().evaluation * static_cast<float>(tree_.root().side);
+  return visits == 0 ? evaluation : (evaluation + visits * sum / priors) / (1 + visits);
 }
 
-const Finding& Search::finding() {
-  finding_.policy.resize(tree_.moves().size());
+const SearchResult& Search::result() {
+  result_.policy.resize(tree_.moves().size());
   if (tree_.root().proven()) {
     find_from_proof();
   } else if (gumbels_.empty()) {
@@ -117,21 +117,21 @@ const Finding& Search::finding() {
   } else {
     find_from_values();
   }
-  finding_.best =
-      static_cast<int>(std::ranges::max_element(finding_.policy) - finding_.policy.begin());
-  return finding_;
+  result_.best =
+      static_cast<int>(std::ranges::max_element(result_.policy) - result_.policy.begin());
+  return result_;
 }
 
 // The quickest wins, any draw, or the slowest losses.
 void Search::find_from_proof() {
   const Tree::Node& root = tree_.root();
-  std::ranges::transform(tree_.moves(), finding_.policy.begin(), [&](const Tree::Node& move) {
+  std::ranges::transform(tree_.moves(), result_.policy.begin(), [&](const Tree::Node& move) {
     const bool keeps = move.proven() && move.value == root.value &&
                        (root.value == 0 || move.plies_left + 1 == root.plies_left);
     return keeps ? 1.0F : 0.0F;
   });
-  normalize_shares(finding_.policy);
-  finding_.value = tree_.value_of(root);
+  normalize_shares(result_.policy);
+  result_.value = tree_.value_of(root);
 }
 
 // Among equal visits the value decides, and among untried moves the prior. A proven draw comes
@@ -142,18 +142,18 @@ void Search::find_from_visits() {
   };
   const Tree::Node favourite = std::ranges::max(tree_.moves(), {}, open_visits);
   const int draw_bonus = tree_.value_of(favourite) < 0 ? favourite.visits + 1 : 0;
-  std::ranges::transform(tree_.moves(), finding_.policy.begin(), [&](const Tree::Node& move) {
+  std::ranges::transform(tree_.moves(), result_.policy.begin(), [&](const Tree::Node& move) {
     const int visits = move.visits + (move.proven() ? draw_bonus : 0);
     const float tie_break = move.visits > 0 ? 1 + tree_.value_of(move) : move.prior;
     return tree_.is_refuted(move) ? 0 : static_cast<float>(visits) + tie_break / 4;
   });
-  normalize_shares(finding_.policy);
-  finding_.value = tree_.value_of(tree_.root());
+  normalize_shares(result_.policy);
+  result_.value = tree_.value_of(tree_.root());
 }
 
 void Search::find_from_values() {
   const std::span<const Tree::Node> moves = tree_.moves();
-  std::vector<float>& policy = finding_.policy;
+  std::vector<float>& policy = result_.policy;
   const float untried = untried_value();
   std::ranges::transform(moves, policy.begin(), [&](const Tree::Node& move) {
     return tree_.is_refuted(move) ? -INFINITY : std::log(move.prior) + correction(move, untried);
@@ -163,10 +163,10 @@ void Search::find_from_values() {
     logit = std::exp(logit - highest);
   }
   normalize_shares(policy);
-  finding_.value = 0;
+  result_.value = 0;
   for (std::size_t i = 0; i < moves.size(); ++i) {
     const bool known = moves[i].visits > 0 || moves[i].proven();
-    finding_.value += policy[i] * (known ? tree_.value_of(moves[i]) : untried);
+    result_.value += policy[i] * (known ? tree_.value_of(moves[i]) : untried);
   }
 }
 
@@ -186,18 +186,18 @@ void SearchRunner::run(std::span<Search> searches, Evaluator& evaluator,
     }
     const auto [logits, values] = evaluator.evaluate(leaves_);
     for (std::size_t row = 0; row < waiting_.size(); ++row) {
-      waiting_[row]->judge(row_of(logits, row, logits.size() / values.size()), values[row]);
+      waiting_[row]->back_up(row_of(logits, row, logits.size() / values.size()), values[row]);
     }
   } while (!stop.stop_requested());
 }
 
 // The largest of the logits plus Gumbel noise is such a sample.
-int sample_move(const Finding& finding, double temperature, Rng& rng) {
-  int picked = finding.best;
+int sample_move(const SearchResult& result, double temperature, Rng& rng) {
+  int picked = result.best;
   double highest = -INFINITY;
-  for (int index = 0; temperature > 0 && index < std::ssize(finding.policy); ++index) {
+  for (int index = 0; temperature > 0 && index < std::ssize(result.policy); ++index) {
     const double score =
-        std::log(finding.policy[index]) / temperature - std::log(-std::log(rng.uniform(1e-12, 1)));
+        std::log(result.policy[index]) / temperature - std::log(-std::log(rng.uniform(1e-12, 1)));
     picked = score > highest ? index : picked;
     highest = std::max(highest, score);
   }

@@ -15,7 +15,7 @@ struct SearchSettings {
 };
 
 // What a search makes of its root.
-struct Finding {
+struct SearchResult {
   // A probability for each legal move, in the order of `Game::legal_moves`.
   std::vector<float> policy;
   // The index of the best of them.
@@ -24,7 +24,7 @@ struct Finding {
   float value = 0;
 };
 
-// One search at a time, which pauses whenever it needs a judgement.
+// One search at a time, which pauses whenever it needs a evaluation.
 //
 // To play well, its root chooses by PUCT like every other node, and the policy is the share of the
 // visits. To learn from, its root draws moves with Gumbel noise and halves them in rounds, and the
@@ -36,12 +36,12 @@ class Search {
 
   // `root` is undecided. With `noise` the search is one to learn from.
   void start(const Game& root, Rng* noise = nullptr);
-  // Goes on until a position needs a judgement, and returns it. Null once the search is over.
+  // Goes on until a position needs a evaluation, and returns it. Null once the search is over.
   const Game* advance();
-  void judge(std::span<const float> logits, float value) { tree_.judge(logits, value); }
+  void back_up(std::span<const float> logits, float value) { tree_.back_up(logits, value); }
 
   // Valid until the next search.
-  const Finding& finding();
+  const SearchResult& result();
   int move(int index) const { return tree_.moves()[index].move; }
 
  private:
@@ -61,10 +61,10 @@ class Search {
   int round_budget_ = 0;
   int left_in_round_ = 0;
   std::size_t turn_ = 0;
-  Finding finding_;
+  SearchResult result_;
 };
 
-// Runs searches to their ends, with one batch of judgements for a leaf of each at a time.
+// Runs searches to their ends, with one batch of evaluations for a leaf of each at a time.
 class SearchRunner {
  public:
   void run(std::span<Search> searches, Evaluator& evaluator, const std::stop_token& stop = {});
@@ -76,6 +76,6 @@ class SearchRunner {
 
 // Draws an index with a chance in proportion to its probability to the power 1 / `temperature`.
 // With 0 it is the best.
-int sample_move(const Finding& finding, double temperature, Rng& rng);
+int sample_move(const SearchResult& result, double temperature, Rng& rng);
 
 }  // namespace hone

@@ -72,7 +72,7 @@ int Tree::select(const Node& parent) const {
   return best;
 }
 
-// Trying each move costs far less than a judgement, and often makes one needless.
+// Trying each move costs far less than a evaluation, and often makes one needless.
 void Tree::expand(int index) {
   const std::span<const int> legal = lister_.legal(*game_);
   nodes_[index].side = game_->to_move() == 0 ? 1 : -1;
@@ -94,7 +94,7 @@ void Tree::expand(int index) {
   }
 }
 
-void Tree::judge(std::span<const float> logits, float value) {
+void Tree::back_up(std::span<const float> logits, float value) {
   Node& node = nodes_[path_.back()];
   const std::span<Node> children = std::span(nodes_).subspan(node.first_child, node.children);
   float highest = -INFINITY;
@@ -110,7 +110,7 @@ void Tree::judge(std::span<const float> logits, float value) {
   for (Node& child : children) {
     child.prior /= total;
   }
-  node.judgement = value * static_cast<float>(node.side);
+  node.evaluation = value * static_cast<float>(node.side);
   back_up();
 }
 
@@ -126,7 +126,7 @@ void Tree::back_up() {
 
 void Tree::reassess(Node& node) const {
   const auto side = static_cast<float>(node.side);
-  float sum = side * node.judgement;
+  float sum = side * node.evaluation;
   float weight = 1;
   bool all_proven = true;
   // The best proof: the quickest win, or else the longest way to a draw or a loss.

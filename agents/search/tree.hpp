@@ -15,9 +15,9 @@ class Tree {
     int move = 0;
     float prior = 0;
     int visits = 0;
-    // For the first player. The mean of the judgements at and below it, but for refuted moves.
+    // For the first player. The mean of the evaluations at and below it, but for refuted moves.
     float value = 0;
-    float judgement = 0;
+    float evaluation = 0;
     int first_child = 0;
     int children = 0;
     // Where `value` is proven, the moves that are left under best play. Otherwise negative.
@@ -30,13 +30,13 @@ class Tree {
 
   Tree(const Game& start, double c_puct);
 
-  // Forgets everything. The root then waits for its judgement.
+  // Forgets everything. The root then waits for its evaluation.
   void plant(const Game& root);
   // Starts a simulation, through the given move of the root where that is not negative. Returns
-  // false if the rules alone have settled it, and true if `leaf` now waits for its judgement.
+  // false if the rules alone have settled it, and true if `leaf` now waits for its evaluation.
   bool descend(int root_move = -1);
   const Game& leaf() const { return *game_; }
-  void judge(std::span<const float> logits, float value);
+  void back_up(std::span<const float> logits, float value);
 
   const Node& root() const { return nodes_[0]; }
   // In the order of `Game::legal_moves`.

@@ -2,8 +2,8 @@
 
 #include <iostream>
 
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "core/base/statistics.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 
@@ -17,6 +17,15 @@ void BenchProgress::Watcher::on_status(const RunStatus& status) {
                     since_start_.seconds() * budget / static_cast<double>(steps_ - *first_steps_),
                     "");
     since_report_.restart();
+  }
+}
+
+void BenchProgress::Watcher::on_evaluation(const std::string& progress) {
+  if (progress_ != nullptr) {
+    const double spent = static_cast<double>(steps_) / static_cast<double>(job_.budget);
+    progress_->note(
+        job_, std::max(1 - spent, 0.01), std::nullopt,
+        concat(job_.row->env, ", ", job_.row->label, ", seed ", job_.seed, ". ", progress));
   }
 }
 
@@ -61,9 +70,9 @@ void BenchProgress::note(const BenchJob& job, double share_left,
   }
   if (on_terminal_) {
     std::cerr << concat("\r\x1b[K", news, news.empty() ? "" : "\n", summary());
-  } else if (!news.empty() || since_line_.seconds() > 60) {
+  } else if (!news.empty() || heartbeat_.is_due()) {
     std::cerr << concat(summary(), news.empty() ? "" : "  ", news, "\n");
-    since_line_.restart();
+    heartbeat_.beat();
   }
 }
 

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "cli/bench/jobs.hpp"
-#include "core/stopwatch.hpp"
+#include "core/base/heartbeat.hpp"
 
 namespace hone {
 
@@ -18,6 +18,7 @@ class BenchProgress {
     Watcher(BenchProgress* progress, const BenchJob& job) : progress_(progress), job_(job) {}
 
     void on_status(const RunStatus& status) override;
+    void on_evaluation(const std::string& progress) override;
     // What the job took, if it has run from start to finish.
     std::optional<double> whole_seconds() const;
 
@@ -55,7 +56,7 @@ class BenchProgress {
   std::mutex mutex_;
   std::map<const BenchJob*, double> shares_left_;
   std::map<const SuiteRow*, RunCost> costs_;
-  Stopwatch since_line_;
+  Heartbeat heartbeat_;
 };
 
 }  // namespace hone

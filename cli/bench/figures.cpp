@@ -2,9 +2,11 @@
 
 #include <hone/core/error.hpp>
 
+#include "core/base/text.hpp"
 #include "core/games/game_factory.hpp"
-#include "core/text.hpp"
+#include "core/io/json.hpp"
 #include "viz/charts/curves.hpp"
+#include "viz/charts/panels.hpp"
 #include "viz/charts/scoreboard.hpp"
 #include "viz/paint/painter.hpp"
 
@@ -32,9 +34,7 @@ Chart chart_of(const RowResult& result) {
       }
     }
     return runs.empty() ? Chart()
-                        : chart_runs(runs, {.metric = result.row->metric,
-                                            .labels = {result.row->label},
-                                            .most_points = 300});
+                        : chart_runs(runs, {.metric = result.row->metric, .most_points = 300});
   } catch (const InputError& error) {
     warn(concat("no curve for ", curve_key(*result.row), ": ", error.what()));
     return {};
@@ -80,6 +80,7 @@ std::vector<std::string> write_figures(const Suite& suite, const std::vector<Row
       continue;
     }
     Series series = std::exchange(own.series, {})[0];
+    series.label = row.label;
     curves.push_back(curve_line(row, series.points));
     for (const nlohmann::json& point : recorded.value(curve_key(row), nlohmann::json::array())) {
       series.recorded.push_back({point.at(0), point.at(1)});
@@ -105,8 +106,8 @@ std::vector<std::string> write_figures(const Suite& suite, const std::vector<Row
     }
   }
   for (const auto& [name, chart] : charts) {
-    const double legend_room = 12 * static_cast<double>(chart.series.size());
-    write_png(draw_chart(chart, ChartStyle::paper(), 720, 440 + legend_room), folder / name);
+    const Point size = usual_size({&chart, 1}, ChartStyle::paper());
+    write_png(draw_chart(chart, ChartStyle::paper(), size.x, size.y), folder / name);
   }
   write_png(overview_of(suite, results), folder / names[0]);
   os::replace_file(folder / "curves.json", concat("{\n", join(curves, ",\n"), "\n}\n"));

@@ -1,12 +1,13 @@
 #include "cli/bench/jobs.hpp"
 
 #include <hone/core/error.hpp>
+#include <locale>
 
-#include "core/config.hpp"
-#include "core/hash.hpp"
-#include "core/history.hpp"
-#include "core/text.hpp"
-#include "core/trainer.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
+#include "core/history/history.hpp"
+#include "core/io/config.hpp"
+#include "core/run/session_core.hpp"
 
 namespace hone {
 namespace {
@@ -41,6 +42,19 @@ void require_same_settings(const RunFolder& folder, const SuiteRow& row, const E
   }
 }
 
+// A row that release 0.1 began goes on with that release's defaults.
+std::vector<Assignment> old_defaults_of(const RunFolder& folder, const SuiteRow& row) {
+  std::vector<Assignment> stored = read_run_config(folder.config()).assignments;
+  std::erase_if(stored, [&](const Assignment& setting) {
+    const bool was_default = (setting.key == bridge_version_key && setting.text == "1") ||
+                             (setting.key == shared_extractor_key && setting.text == "false") ||
+                             (row.agent == "qrdqn" && setting.key == "adam_eps" &&
+                              parse_number(setting.text) == 0.01 / 32);
+    return !was_default || find_assignment(row.settings, setting.key) != nullptr;
+  });
+  return stored;
+}
+
 void read_result(BenchJob& job) {
   const RunOutcome outcome = read_outcome(job.folder);
   job.score = outcome.score;
@@ -55,10 +69,11 @@ std::vector<BenchJob> plan_jobs(const Suite& suite, std::int64_t first_seed,
   for (const SuiteRow& row : suite.rows) {
     const std::unique_ptr<Experiment> experiment = row.experiment(first_seed);
     try {
-      const Trainer trial(*experiment, compute_for(*experiment, compute), false);
+      const SessionCore trial(*experiment, compute_for(*experiment, compute), false);
     } catch (const InputError& error) {
       throw InputError(concat(row.origin, ": ", error.what()));
     }
+    std::vector<Assignment> old_defaults;
     for (std::int64_t seed = first_seed; seed < first_seed + row.seeds; ++seed) {
       const RunFolder run(folder / file_name_for(row.env) / file_name_for(row.label) /
                           concat("seed", seed));
@@ -67,9 +82,14 @@ std::vector<BenchJob> plan_jobs(const Suite& suite, std::int64_t first_seed,
           experiment->env->spec().single_instance || !experiment->env->spec().thread_safe;
       experiment->run.seed = seed;
       if (std::error_code ignored; std::filesystem::exists(run.config(), ignored)) {
+        if (seed == first_seed && read_run_config(run.config()).env == row.env) {
+          old_defaults = old_defaults_of(run, row);
+          experiment->settings.apply(old_defaults);
+        }
         require_same_settings(run, row, *experiment);
         read_result(job);
       }
+      job.old_defaults = old_defaults;
     }
   }
   std::ranges::stable_sort(jobs, {}, &BenchJob::seed);
@@ -78,11 +98,12 @@ std::vector<BenchJob> plan_jobs(const Suite& suite, std::int64_t first_seed,
 
 void run_job(BenchJob& job, const Compute& compute, RunObserver& observer) {
   const bool exists = std::filesystem::exists(job.folder.config());
-  const os::File lock = exists ? os::File::lock_folder(job.folder.path()) : job.folder.claim();
+  const os::FolderLock lock = exists ? os::FolderLock(job.folder.path()) : job.folder.claim();
   const std::unique_ptr<Experiment> experiment =
       exists ? experiment_of(job.folder, job.row->env_name) : job.row->experiment(job.seed);
-  Trainer(*experiment, compute_for(*experiment, compute), has_begun(job.folder))
-      .run(job.folder, {.observers = {&observer}});
+  experiment->settings.apply(job.old_defaults);
+  SessionCore(*experiment, compute_for(*experiment, compute), has_begun(job.folder))
+      .train(job.folder, {.observers = {&observer}});
   read_result(job);
 }
 
@@ -99,8 +120,8 @@ std::string file_name_for(const std::string& text) {
     return name;
   }
   const std::string_view whole = text;
-  return concat(name.starts_with('.') ? "_" : "", name, "-", std::hex,
-                hash_bytes({&whole, 1}) >> 16U);
+  return concat(name.starts_with('.') ? "_" : "", name, "-",
+                hexadecimal(hash_bytes({&whole, 1}) >> 16U));
 }
 
 }  // namespace hone

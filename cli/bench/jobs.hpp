@@ -14,6 +14,9 @@ struct BenchJob {
   // Its environment allows no second instance, or none on another thread.
   bool runs_alone = false;
 
+  // Defaults that have changed since release 0.1 made other runs of its row.
+  std::vector<Assignment> old_defaults;
+
   // Once it has finished.
   std::optional<double> score;
   double train_seconds = 0;

@@ -1,8 +1,10 @@
 #include "cli/bench/results.hpp"
 
+#include <locale>
 #include <map>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/io/json.hpp"
 
 namespace hone {
 namespace {
@@ -26,12 +28,9 @@ std::string verdict_on(const RowResult& result) {
 
 std::string table_line(const RowResult& result) {
   const std::optional<Reference>& reference = result.row->reference;
-  const auto cell = [](const std::string& text) {
-    return join(split(join(split(text, '\n'), " "), '|'), "\\|");
-  };
   const std::vector<std::string> cells{
-      result.row->env,
-      cell(result.row->label),
+      markdown_text(result.row->env),
+      markdown_text(result.row->label),
       with_commas(result.jobs[0]->budget),
       concat(result.jobs.size()),
       result.score ? score_figure(*result.score) : "",
@@ -46,6 +45,30 @@ std::string table_line(const RowResult& result) {
 }
 
 }  // namespace
+
+std::string markdown_text(std::string_view text) {
+  const auto is_word = [&](std::size_t i) {
+    return i < text.size() && std::isalnum(text[i], std::locale::classic());
+  };
+  std::string escaped;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    const bool is_within_word = letter == '_' && is_word(i - 1) && is_word(i + 1);
+    // Square brackets alone are text, and GitHub makes links of bare addresses.
+    const bool starts_link = (i > 0 && text[i - 1] == ']' && (letter == '(' || letter == ':')) ||
+                             text.substr(i).starts_with("://") ||
+                             (letter == '.' && lower_case(text.substr(0, i)).ends_with("www"));
+    if (letter == '<' || letter == '>' || letter == '&') {
+      escaped += letter == '&' ? "&amp;" : concat("&", letter == '<' ? "lt;" : "gt;");
+    } else if (std::iscntrl(letter, std::locale::classic())) {
+      escaped += ' ';
+    } else {
+      const bool is_markup = std::string_view("\\`*_|~$#@").find(letter) != std::string_view::npos;
+      escaped += concat((is_markup && !is_within_word) || starts_link ? "\\" : "", letter);
+    }
+  }
+  return escaped;
+}
 
 bool RowResult::is_over_budget() const {
   return row->reference && jobs[0]->budget > row->reference->steps.value_or(jobs[0]->budget);
@@ -118,9 +141,10 @@ std::string results_text(const std::vector<RowResult>& results) {
   for (const RowResult& result : results) {
     text += table_line(result);
     for (const BenchJob* job : result.jobs) {
-      failures += job->error.empty()
-                      ? ""
-                      : concat("- ", job->folder.path().string(), ": ", job->error, "\n");
+      failures +=
+          job->error.empty()
+              ? ""
+              : concat("- ", markdown_text(job->folder.path().string() + ": " + job->error), "\n");
     }
   }
   return failures.empty() ? text : concat(text, "\nThese runs failed:\n\n", failures);

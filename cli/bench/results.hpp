@@ -3,8 +3,8 @@
 // What a bench's runs add up to, as numbers and as text.
 
 #include "cli/bench/jobs.hpp"
-#include "core/json.hpp"
-#include "core/statistics.hpp"
+#include "core/base/statistics.hpp"
+#include "core/io/json.hpp"
 
 namespace hone {
 
@@ -26,5 +26,8 @@ std::vector<RowResult> results_of(const Suite& suite, const std::vector<BenchJob
 Json results_json(const std::vector<RowResult>& results);
 // A Markdown table, and then the failures.
 std::string results_text(const std::vector<RowResult>& results);
+
+// A user's text on one line of Markdown, where it shows as it was typed.
+std::string markdown_text(std::string_view text);
 
 }  // namespace hone

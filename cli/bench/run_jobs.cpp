@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "cli/bench/bench_progress.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "core/thread_pool.hpp"
+#include "core/base/text.hpp"
+#include "core/io/json.hpp"
+#include "core/os/thread_pool.hpp"
 
 namespace hone {
 namespace {
@@ -27,7 +27,7 @@ class JobBoard {
 
   std::string answer(const std::string& question) {
     if (!question.empty()) {
-      record(Json::parse(question));
+      record(parse_ordered_json(question));
       return "";
     }
     while (next_ < jobs_.size() && jobs_[next_].score) {

@@ -4,9 +4,10 @@
 #include <map>
 #include <set>
 
-#include "core/config.hpp"
-#include "core/text.hpp"
-#include "core/text_file.hpp"
+#include "core/base/text.hpp"
+#include "core/io/config.hpp"
+#include "core/io/json.hpp"
+#include "core/io/text_file.hpp"
 
 namespace hone {
 namespace {
@@ -34,7 +35,12 @@ Number number_in(const Assignment& entry, double low = -INFINITY, double high = 
 
 // The elements of a list, or the one value. With `takes_list`, a list of numbers is one value.
 std::vector<Assignment> choices_in(const Assignment& entry, bool takes_list = false) {
-  const nlohmann::json list = nlohmann::json::parse(entry.text, nullptr, false);
+  nlohmann::json list;
+  try {
+    list = parse_json(entry.text);
+  } catch (const InputError&) {
+    list = entry.text;  // It is a word.
+  }
   const auto is_number = [](const nlohmann::json& element) { return element.is_number(); };
   if (!list.is_array() || (takes_list && std::ranges::all_of(list, is_number))) {
     return {entry};

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/names.hpp"
+#include "cli/common/names.hpp"
 
 namespace hone {
 

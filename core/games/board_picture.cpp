@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/palette.hpp"
-#include "core/shapes.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/draw/palette.hpp"
+#include "core/draw/shapes.hpp"
 
 namespace hone {
 namespace {
@@ -63,6 +63,13 @@ void draw_board(Scene& scene, const Board& board, int last) {
     if (board.stones[cell] != Board::none) {
       add_stone(scene, board.look, board.stones[cell], center_of(board, cell), 1);
     }
+  }
+  for (const int cell : board.winning_line) {
+    const Point center = center_of(board, cell);
+    scene.add(board.look == Look::marks
+                  ? Line{rounded_corners({center.x - 0.44, center.y - 0.44, 0.88, 0.88}, 0.06),
+                         palette::gold, 0.05, true}
+                  : Line{arc(center, 0.42, 0, 2 * std::numbers::pi), palette::cream, 0.09, true});
   }
   if (last == Board::none) {
     return;
@@ -135,7 +142,8 @@ std::string board_text(const Board& board, int last) {
       text += board.look == Look::frame ? "\n   " : concat(row < 10 ? "\n " : "\n", row, " ");
     }
     const char stone = std::string_view(".XO")[board.stones[cell] + 1];
-    text += cell == last ? concat("[", stone, "]") : concat(" ", stone, " ");
+    const std::string_view marks = std::ranges::count(board.winning_line, cell) > 0 ? "()" : "  ";
+    text += cell == last ? concat("[", stone, "]") : concat(marks[0], stone, marks[1]);
   }
   return text + '\n';
 }

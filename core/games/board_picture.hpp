@@ -19,7 +19,8 @@ int move_at(const Board& board, Point point);
 // The cell that the last of `moves` filled, or `Board::none`.
 int last_cell(const Game& start, std::span<const int> moves);
 
-// Lines of text, with X for the first player's stones and O for the second's.
+// Lines of text, with X for the first player's stones and O for the second's. The last is in
+// square brackets, and the others of a winning line in round ones.
 std::string board_text(const Board& board, int last);
 
 }  // namespace hone

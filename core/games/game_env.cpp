@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <hone/core/error.hpp>
 
+#include "core/base/text.hpp"
 #include "core/games/board_picture.hpp"
-#include "core/text.hpp"
 
 namespace hone {
 
@@ -25,10 +25,10 @@ EnvSpec GameEnv::spec() const {
 void GameEnv::reset(std::uint64_t seed, std::span<float> obs) {
   seed_ = seed;
   replies_.clear();
-  const auto memory_start = std::ranges::find(expected_, -1.0F);
-  script_.assign(expected_.begin(), memory_start);
-  memory_.assign(memory_start + (memory_start == expected_.end() ? 0 : 1), expected_.end());
-  expected_.clear();
+  const auto state_start = std::ranges::find(restored_, -1.0F);
+  script_.assign(restored_.begin(), state_start);
+  opponent_state_.assign(state_start + (state_start == restored_.end() ? 0 : 1), restored_.end());
+  restored_.clear();
 
   // After an opening the opponent may win at once, which leaves the agent nothing to do.
   Rng rng(seed);
@@ -44,7 +44,7 @@ void GameEnv::reset(std::uint64_t seed, std::span<float> obs) {
       return;
     }
     if (script_.empty()) {
-      memory_.clear();
+      opponent_state_.clear();
     }
   }
   throw InputError("the game always ends before the agent's first move");
@@ -87,7 +87,7 @@ int GameEnv::pick_reply() {
   if (rng.uniform() < pairing_.random_move_chance) {
     return lister_.random(*game_, rng);
   }
-  return pairing_.opponents->choose(seed_, {*game_, rng, memory_});
+  return pairing_.opponents->choose(seed_, {*game_, rng, opponent_state_});
 }
 
 void GameEnv::legal_actions(std::span<std::uint8_t> mask) const {
@@ -99,15 +99,15 @@ void GameEnv::draw(Scene& scene) const {
 }
 
 // The replies, -1, and the memory.
-std::vector<float> GameEnv::notes() const {
-  std::vector<float> notes = replies_;
-  notes.push_back(-1);
-  notes.insert(notes.end(), memory_.begin(), memory_.end());
-  return notes;
+std::vector<float> GameEnv::extra_state() const {
+  std::vector<float> state = replies_;
+  state.push_back(-1);
+  state.insert(state.end(), opponent_state_.begin(), opponent_state_.end());
+  return state;
 }
 
-void GameEnv::expect(std::span<const float> notes) {
-  expected_.assign(notes.begin(), notes.end());
+void GameEnv::restore_extra_state(std::span<const float> state) {
+  restored_.assign(state.begin(), state.end());
 }
 
 }  // namespace hone

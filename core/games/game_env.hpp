@@ -2,9 +2,9 @@
 
 #include <hone/core/env_factory.hpp>
 
+#include "core/env/local_vec_env.hpp"
 #include "core/games/moves.hpp"
 #include "core/games/opponents.hpp"
-#include "core/local_vec_env.hpp"
 
 namespace hone {
 
@@ -20,7 +20,7 @@ struct Pairing {
 
 // A game against an opponent, from a seat that the seed picks. A step is the agent's move and the
 // reply to it. The only reward is the last: 1 for a win and -1 for a loss.
-class GameEnv final : public NotedEnv {
+class GameEnv final : public StatefulEnv {
  public:
   explicit GameEnv(Pairing pairing);
 
@@ -31,9 +31,9 @@ class GameEnv final : public NotedEnv {
   void legal_actions(std::span<std::uint8_t> mask) const override;
   void draw(Scene& scene) const override;
 
-  // The opponent's moves and memory, since opponents change as the agent learns.
-  std::vector<float> notes() const override;
-  void expect(std::span<const float> notes) override;
+  // The opponent's moves and recurrent state, since opponents change as the agent learns.
+  std::vector<float> extra_state() const override;
+  void restore_extra_state(std::span<const float> state) override;
 
   const Game& game() const { return *game_; }
 
@@ -50,9 +50,9 @@ class GameEnv final : public NotedEnv {
   int seat_ = 0;
   std::vector<int> moves_;
   std::vector<float> replies_;
-  std::vector<float> memory_;
-  // The notes for the next episode, and the replies that this one has been told to make.
-  std::vector<float> expected_;
+  std::vector<float> opponent_state_;
+  // The extra state for the next episode, and the replies that this one has been told to make.
+  std::vector<float> restored_;
   std::vector<float> script_;
 };
 

@@ -3,27 +3,28 @@
 #include <filesystem>
 #include <hone/core/error.hpp>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 
 void GameOptions::declare(Settings& settings) {
   const auto plays_itself = [this] { return opponent == self; };
-  settings.add("opponent", opponent, "Whom to train against, or self for self-play");
-  settings.add("pool_size", pool_size, "Earlier selves that self-play keeps as opponents")
+  settings.add("opponent", opponent, "The opponent in training, or self for self-play");
+  settings.add("pool_size", pool_size, "Size of self-play's pool of earlier policies")
       .between(1, 1000)
       .only_if(plays_itself, "env.opponent=self");
-  settings.add("pool_every", pool_every, "Steps between additions to that pool")
+  settings.add("pool_every", pool_every, "Steps between additions to the self-play pool")
       .at_least(1)
       .only_if(plays_itself, "env.opponent=self");
   settings
       .add("random_move_chance", random_move_chance,
            "Chance that a training opponent moves at random")
       .between(0, 1);
-  settings.add("opening_moves", opening_moves, "Training games open with up to this many at random")
+  settings
+      .add("opening_moves", opening_moves, "Training games open with up to this many random moves")
       .between(0, 1000);
   settings.add("eval_opponents", eval_opponents,
-               "Whom to evaluate against, with commas between; the first gives the score");
+               "Opponents in evaluation, with commas between; the first gives the score");
   settings
       .add("eval_opening_moves", eval_opening_moves,
            "Random moves that open an evaluation game, except against perfect")

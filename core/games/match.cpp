@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/os.hpp"
-#include "core/thread_pool.hpp"
+#include "core/os/os.hpp"
+#include "core/os/thread_pool.hpp"
 
 namespace hone {
 namespace {
@@ -15,14 +15,15 @@ struct Table {
   MoveLister lister;
 };
 
-Episode play_game(Table& table, Game& game, int seat, Rng& rng) {
+Episode play_game(Table& table, Game& game, int seat, Rng& rng, EvalMonitor& monitor) {
   std::array<std::vector<float>, 2> memories;
   std::int64_t own_moves = 0;
-  while (!is_over(game)) {
+  while (!is_over(game) && monitor.goes_on(own_moves)) {
     const bool own = game.to_move() == seat;
     own_moves += own ? 1 : 0;
     game.play((own ? table.player : table.opponent)->choose({game, rng, memories[game.to_move()]}));
   }
+  monitor.count_episode();
   return {static_cast<double>(payoff(game.result(), seat)), own_moves};
 }
 
@@ -44,6 +45,7 @@ Evaluation play_match(const Player& player, const std::string& opponent, const G
     tables.push_back({player.clone(), rival->clone(), MoveLister(start->spec())});
   }
 
+  EvalMonitor monitor(plan, options.episodes, true);
   Evaluation match{std::vector<EvalEpisode>(options.episodes)};
   pool.for_each(options.episodes, [&](int number, int thread) {
     if (plan.gives_up()) {
@@ -60,7 +62,7 @@ Evaluation play_match(const Player& player, const std::string& opponent, const G
     const std::unique_ptr<Game> position = start->clone();
     std::vector<int> played;
     tables[thread].lister.open_at_random(*position, opening, for_opening, played);
-    match.episodes[number] = {play_game(tables[thread], *position, seat, for_moves)};
+    match.episodes[number] = {play_game(tables[thread], *position, seat, for_moves, monitor)};
   });
   return match;
 }

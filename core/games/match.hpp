@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/eval_plan.hpp"
+#include "core/base/statistics.hpp"
+#include "core/env/eval_plan.hpp"
 #include "core/games/game_factory.hpp"
-#include "core/statistics.hpp"
 
 namespace hone {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/env/fit.hpp"
 #include "core/games/moves.hpp"
-#include "core/playthrough.hpp"
 
 namespace hone {
 namespace {

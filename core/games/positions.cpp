@@ -4,11 +4,11 @@
 #include <hone/core/error.hpp>
 #include <ranges>
 
+#include "core/base/text.hpp"
 #include "core/games/moves.hpp"
-#include "core/os.hpp"
-#include "core/text.hpp"
-#include "core/text_file.hpp"
-#include "core/thread_pool.hpp"
+#include "core/io/text_file.hpp"
+#include "core/os/os.hpp"
+#include "core/os/thread_pool.hpp"
 
 namespace hone {
 namespace {

@@ -3,12 +3,12 @@
 #include <hone/core/error.hpp>
 #include <map>
 
+#include "core/base/stopwatch.hpp"
+#include "core/base/text.hpp"
 #include "core/games/moves.hpp"
-#include "core/os.hpp"
-#include "core/ragged.hpp"
-#include "core/stopwatch.hpp"
-#include "core/text.hpp"
-#include "core/thread_pool.hpp"
+#include "core/io/ragged.hpp"
+#include "core/os/os.hpp"
+#include "core/os/thread_pool.hpp"
 
 namespace hone {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/hash.hpp"
 #include "core/games/moves.hpp"
-#include "core/hash.hpp"
 
 namespace hone {
 namespace {

@@ -5,10 +5,10 @@
 #include <numbers>
 #include <utility>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "envs/box2d/walker_course.hpp"
-#include "envs/factories.hpp"
-#include "envs/scenery.hpp"
+#include "envs/common/factories.hpp"
+#include "envs/common/scenery.hpp"
 
 namespace hone {
 namespace {

@@ -5,7 +5,7 @@
 #include <hone/core/random.hpp>
 
 #include "envs/box2d/world.hpp"
-#include "envs/scenery.hpp"
+#include "envs/common/scenery.hpp"
 
 namespace hone {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "core/shapes.hpp"
+#include "core/draw/shapes.hpp"
 
 namespace hone {
 

@@ -7,7 +7,7 @@
 
 #include "envs/box2d/lander_picture.hpp"
 #include "envs/box2d/world.hpp"
-#include "envs/factories.hpp"
+#include "envs/common/factories.hpp"
 
 namespace hone {
 namespace {

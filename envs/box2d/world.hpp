@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/shapes.hpp"
+#include "core/draw/shapes.hpp"
 
 namespace hone::physics {
 

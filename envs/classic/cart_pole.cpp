@@ -4,8 +4,8 @@
 #include <numbers>
 
 #include "envs/classic/classic_env.hpp"
-#include "envs/factories.hpp"
-#include "envs/scenery.hpp"
+#include "envs/common/factories.hpp"
+#include "envs/common/scenery.hpp"
 
 namespace hone {
 namespace {

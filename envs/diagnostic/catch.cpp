@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "envs/factories.hpp"
-#include "envs/scenery.hpp"
+#include "envs/common/factories.hpp"
+#include "envs/common/scenery.hpp"
 
 namespace hone {
 namespace {

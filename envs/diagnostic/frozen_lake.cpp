@@ -5,9 +5,9 @@
 #include <hone/core/error.hpp>
 #include <numbers>
 
-#include "core/text.hpp"
-#include "envs/factories.hpp"
-#include "envs/scenery.hpp"
+#include "core/base/text.hpp"
+#include "envs/common/factories.hpp"
+#include "envs/common/scenery.hpp"
 
 namespace hone {
 namespace {
@@ -26,7 +26,10 @@ class FrozenLake final : public Env {
       settings.add_choice("map_name", map, {"4x4", "8x8"}, "One of Gymnasium's two maps");
       settings.add("desc", desc, "A map of your own, as rows such as SFF/FHF/FFG");
       settings.add("is_slippery", is_slippery, "Whether a step can go sideways");
-      settings.add("success_rate", success_rate, "The chance that it does not").between(0, 1);
+      settings
+          .add("success_rate", success_rate,
+               "Probability that a slippery step goes where it was meant to")
+          .between(0, 1);
       settings.add("reward_schedule", reward_schedule, "Rewards for the goal, a hole and ice");
     }
   };

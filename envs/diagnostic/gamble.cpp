@@ -1,9 +1,9 @@
 // A bet whose return has two values. The agent walks to the table or leaves with nothing, and
 // there it wins or loses. The bet is worth taking, though it is mostly lost.
 
-#include "core/text.hpp"
-#include "envs/factories.hpp"
-#include "envs/scenery.hpp"
+#include "core/base/text.hpp"
+#include "envs/common/factories.hpp"
+#include "envs/common/scenery.hpp"
 
 namespace hone {
 namespace {
@@ -15,7 +15,7 @@ class Gamble final : public Env {
     double prize = 4;
 
     void declare(Settings& settings) {
-      settings.add("chance", chance, "Of winning the bet").between(0, 1);
+      settings.add("chance", chance, "Probability of winning the bet").between(0, 1);
       settings.add("prize", prize, "What a win pays; a loss costs 1").between(0, 1000);
     }
   };

@@ -2,8 +2,8 @@
 // walk there is automatic, so actions cannot store the cue: without memory the expected return is
 // 0.
 
-#include "envs/factories.hpp"
-#include "envs/scenery.hpp"
+#include "envs/common/factories.hpp"
+#include "envs/common/scenery.hpp"
 
 namespace hone {
 namespace {

@@ -1,6 +1,6 @@
 #include "envs/games/bitboard.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 

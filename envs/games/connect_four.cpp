@@ -1,7 +1,7 @@
 #include "envs/games/connect_four.hpp"
 
 #include "core/games/game_factory.hpp"
-#include "envs/factories.hpp"
+#include "envs/common/factories.hpp"
 #include "envs/games/connect_four_solver.hpp"
 
 namespace hone {
@@ -68,6 +68,8 @@ Board ConnectFour::board() const {
   board.targets.assign(Grid::columns, Board::none);
   for_each_bit(grid_.playable(),
                [&](int index) { board.targets[index / (Grid::rows + 1)] = grid_cell(index); });
+  for_each_bit(Grid::fours(grid_.other()),
+               [&](int index) { board.winning_line.push_back(grid_cell(index)); });
   return board;
 }
 

@@ -28,6 +28,17 @@ struct Grid {
     return found != 0;
   }
 
+  // Those of `stones` that lie in a line of four or more.
+  static constexpr Bits fours(Bits stones) {
+    Bits found = 0;
+    for (const unsigned step : directions) {
+      const Bits pairs = stones & stones >> step;
+      const Bits firsts = pairs & pairs >> 2 * step;
+      found |= firsts | firsts << step | firsts << 2 * step | firsts << 3 * step;
+    }
+    return found;
+  }
+
   // The empty cells that would give `stones` four in a line.
   Bits threats(Bits stones) const {
     Bits found = stones << 1U & stones << 2U & stones << 3U;

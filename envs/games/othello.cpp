@@ -1,5 +1,5 @@
 #include "core/games/game_factory.hpp"
-#include "envs/factories.hpp"
+#include "envs/common/factories.hpp"
 #include "envs/games/bitboard.hpp"
 
 namespace hone {

@@ -1,7 +1,7 @@
 #include <functional>
 
 #include "core/games/game_factory.hpp"
-#include "envs/factories.hpp"
+#include "envs/common/factories.hpp"
 #include "envs/games/bitboard.hpp"
 
 namespace hone {
@@ -22,8 +22,6 @@ class TicTacToe final : public GameOf<TicTacToe> {
   }
 
   void play(int move) override {
-    // In octal each digit is a row.
-    constexpr std::array<Bits, 8> lines{0007, 0070, 0700, 0111, 0222, 0444, 0421, 0124};
     own_ |= bit(move);
     if (std::ranges::any_of(lines, [this](Bits line) { return (own_ & line) == line; })) {
       result_ = win_for(seat_);
@@ -41,10 +39,18 @@ class TicTacToe final : public GameOf<TicTacToe> {
   Board board() const override {
     Board board{Board::Look::marks, 3, 3, {}, {0, 1, 2, 3, 4, 5, 6, 7, 8}};
     place_stones(board, seat_, own_, other_, std::identity());
+    Bits won = 0;
+    for (const Bits line : lines) {
+      won |= (other_ & line) == line ? line : 0;
+    }
+    for_each_bit(won, [&](int cell) { board.winning_line.push_back(cell); });
     return board;
   }
 
  private:
+  // In octal each digit is a row.
+  static constexpr std::array<Bits, 8> lines{0007, 0070, 0700, 0111, 0222, 0444, 0421, 0124};
+
   Bits empty() const { return (bit(9) - 1) & ~(own_ | other_); }
 
   Bits own_ = 0;  // of the player to move

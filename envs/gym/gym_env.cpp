@@ -1,13 +1,14 @@
 #include "envs/gym/gym_env.hpp"
 
+#include <bit>
 #include <cstring>
 #include <hone/core/error.hpp>
 #include <hone/core/scene.hpp>
 
-#include "core/hash.hpp"
-#include "core/json.hpp"
-#include "core/local_vec_env.hpp"
-#include "core/text.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
+#include "core/env/local_vec_env.hpp"
+#include "core/io/json.hpp"
 #include "envs/gym/gym_worker.hpp"
 
 namespace hone {
@@ -42,13 +43,45 @@ Space gym_space(const nlohmann::json& entry) {
   return Space::box(bounds("low", -INFINITY), bounds("high", INFINITY), entry.at("shape"));
 }
 
+// Any other name is a keyword of the task, so these are names that no task is likely to have.
+struct GymOptions {
+  double worker_timeout = 120;
+  int max_episode_steps = 0;
+  bool use_action_mask = true;
+  bool single_instance = false;
+  bool worker_per_instance = false;
+  int bridge_version = 2;
+  std::map<std::string, std::string> arguments;
+
+  void declare(Settings& settings) {
+    settings
+        .add("worker_timeout", worker_timeout,
+             "Seconds that Python gets to start, or for any answer")
+        .above(0)
+        .at_most(1e6);
+    settings.add("max_episode_steps", max_episode_steps, "Time limit; 0 keeps the task's own")
+        .at_least(0);
+    settings.add("bridge_action_mask", use_action_mask,
+                 "Choose only among the actions that the task's action mask allows, if it has one");
+    settings.add("bridge_single_instance", single_instance,
+                 "Make one instance at a time, and evaluate only at the end");
+    settings.add("bridge_process_per_instance", worker_per_instance,
+                 "Give each instance a process of its own, for a task whose state is global");
+    settings
+        .add("bridge_version", bridge_version,
+             "1 keeps the time limit and the order of dict keys of release 0.1, for its runs")
+        .between(1, 2);
+    settings.accept_others(arguments);
+  }
+};
+
 struct GymTask {
   EnvSpec spec;
   // Where Python finds masks.
   std::string mask_source;
   bool draws = false;
 
-  explicit GymTask(const nlohmann::json& entry)
+  GymTask(const nlohmann::json& entry, const GymOptions& options)
       : spec{.observation = gym_space(entry.at("observation")),
              .action = gym_space(entry.at("action")),
              .max_episode_steps = entry.at("max_episode_steps"),
@@ -57,6 +90,15 @@ struct GymTask {
         mask_source(entry.at("mask")),
         draws(entry.at("draws")) {
     spec.masked = !mask_source.empty();
+    spec.single_instance = options.single_instance;
+    spec.truncates_itself = options.bridge_version > 1;
+    if (spec.masked) {
+      spec.notes.push_back(concat(
+          "The agent chooses only among the actions that the task's ",
+          mask_source == "method" ? "action_masks()" : concat(mask_source, "['action_mask']"),
+          " allows. That makes it easier than without; env.bridge_action_mask=false turns it "
+          "off."));
+    }
     if (const nlohmann::json& threshold = entry.at("reward_threshold"); !threshold.is_null()) {
       spec.reward_threshold = threshold.get<double>();
     }
@@ -72,8 +114,11 @@ class GymEnv final : public Env {
   EnvSpec spec() const override { return task_->spec; }
 
   void reset(std::uint64_t seed, std::span<float> obs) override {
-    take_record(GymRequest::reset, as_chars(std::span(&seed, 1)), obs);
+    const std::array words{seed, std::bit_cast<std::uint64_t>(progress_)};
+    take_record(GymRequest::reset, as_chars(std::span<const std::uint64_t>(words)), obs);
   }
+
+  void set_progress(double fraction) override { progress_ = fraction; }
 
   StepResult step(Action action, std::span<float> obs) override {
     return take_record(GymRequest::step, as_chars(action.values()), obs);
@@ -120,6 +165,7 @@ class GymEnv final : public Env {
   std::shared_ptr<const GymTask> task_;
   std::shared_ptr<GymWorker> worker_;
   std::uint64_t index_;
+  double progress_ = 1;
   std::string mask_;
 };
 
@@ -140,12 +186,13 @@ class GymGroup final : public EnvGroup {
     return std::make_unique<GymEnv>(task_, share.worker, row - share.first);
   }
 
-  void step_ahead(std::span<const float> actions, std::span<const Sequel> sequels) override {
+  void step_ahead(std::span<const float> actions, std::span<const NextEpisode> next_episodes,
+                  double progress) override {
     const std::size_t width = task_->spec.action.size();
     for (const auto& [worker, first, count] : shares_) {
-      words_.clear();
-      for (const Sequel& sequel : sequels.subspan(first, count)) {
-        words_.insert(words_.end(), {sequel.seed, sequel.out_of_time ? 1U : 0U});
+      words_.assign(1, std::bit_cast<std::uint64_t>(progress));
+      for (const NextEpisode& next : next_episodes.subspan(first, count)) {
+        words_.insert(words_.end(), {next.seed, next.out_of_time ? 1U : 0U});
       }
       worker->send(GymRequest::step_all, as_chars(std::span(words_)),
                    as_chars(actions.subspan(first * width, count * width)));
@@ -171,11 +218,17 @@ class GymFactory final : public EnvFactory {
   std::unique_ptr<VecEnv> make_batch(const VecEnvOptions& options) const override {
     spec();  // now, while its worker is free to be used again
     const std::shared_ptr<const GymTask> known = task();
-    const int workers = std::clamp(options.threads, 1, options.size);
+    const int workers =
+        options_.worker_per_instance ? options.size : std::clamp(options.threads, 1, options.size);
+    require_instances(known->spec, options);
+    const bool leads = options.rank == 0 && options.first_index == 0;
     std::vector<GymGroup::Share> shares;
     for (int i = 0, first = 0; i < workers; ++i) {
       const int count = (options.size - first) / (workers - i);
-      shares.push_back({start_making(*known, count, false), first, count});
+      shares.push_back(
+          {start_making(*known,
+                        {{"count", count}, {"draws", false}, {"leads_batch", leads && first == 0}}),
+           first, count});
       first += count;
     }
     for (const GymGroup::Share& share : shares) {
@@ -187,43 +240,51 @@ class GymFactory final : public EnvFactory {
  private:
   void declare_options(Settings& settings) override {
     task_.reset();
-    settings.add("worker_timeout", timeout_, "Seconds that Python gets to start, or for any answer")
-        .above(0)
-        .at_most(1e6);
-    settings.accept_others(arguments_);
+    options_.declare(settings);
   }
+  // It goes to gymnasium.make, which puts the limit inside the registered wrappers.
+  bool takes_time_limit() const override { return false; }
 
-  Json order() const { return {{"id", id_}, {"arguments", arguments_}}; }
-  std::shared_ptr<GymWorker> lend() const { return pool_->lend(concat(gym_prefix, id_), timeout_); }
+  Json order() const {
+    return {{"id", id_},
+            {"arguments", options_.arguments},
+            {"max_episode_steps", options_.max_episode_steps},
+            {"use_action_mask", options_.use_action_mask},
+            {"single_instance", options_.single_instance},
+            {"version", options_.bridge_version}};
+  }
+  std::shared_ptr<GymWorker> lend() const {
+    return pool_->lend(concat(gym_prefix, id_), options_.worker_timeout);
+  }
 
   std::shared_ptr<const GymTask> task() const {
     const std::scoped_lock lock(mutex_);
     if (!task_) {
       const std::shared_ptr<GymWorker> worker = lend();
       worker->ask(GymRequest::describe, json_text(order()));
-      task_ = std::make_shared<GymTask>(parse_json(worker->unread()));
+      task_ = std::make_shared<GymTask>(parse_json(worker->unread()), options_);
     }
     return task_;
   }
 
   std::unique_ptr<Env> make_one(bool drawn) const {
     const std::shared_ptr<const GymTask> known = task();
-    std::shared_ptr<GymWorker> worker = start_making(*known, 1, drawn && known->draws);
+    std::shared_ptr<GymWorker> worker = start_making(
+        *known, {{"count", 1}, {"draws", drawn && known->draws}, {"leads_batch", false}});
     worker->receive();
     return std::make_unique<GymEnv>(known, std::move(worker), 0);
   }
 
-  std::shared_ptr<GymWorker> start_making(const GymTask& task, int count, bool draws) const {
-    Json request = order();
-    request.update({{"count", count}, {"draws", draws}, {"mask", task.mask_source}});
+  std::shared_ptr<GymWorker> start_making(const GymTask& task, Json request) const {
+    request.update(order());
+    request["mask"] = task.mask_source;
     std::shared_ptr<GymWorker> worker = lend();
     worker->send(GymRequest::make, json_text(request));
     return worker;
   }
 
   std::string id_;
-  double timeout_ = 120;
-  std::map<std::string, std::string> arguments_;
+  GymOptions options_;
   std::shared_ptr<GymWorkerPool> pool_ = std::make_shared<GymWorkerPool>();
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const GymTask> task_;

@@ -3,28 +3,35 @@
 #include <algorithm>
 #include <cstring>
 #include <hone/core/error.hpp>
+#include <map>
 #include <utility>
 
-#include "core/hash.hpp"
-#include "core/os.hpp"
-#include "core/text.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
+#include "core/io/json.hpp"
+#include "core/os/os.hpp"
 
 namespace hone {
 namespace {
 
 constexpr std::size_t header_size = 1 + sizeof(std::uint32_t);
 
-constexpr std::string_view worker_source =
-#include "worker.py.inc"
-    ;
+const std::map<std::string, std::string>& python_sources() {
+  static const std::map<std::string, std::string> sources{
+#include "gym/python.inc"
+  };
+  return sources;
+}
 
-// `python -c` would look for every module in the current folder first, which may be a stranger's.
+const std::string& sent_sources() {
+  static const std::string text = json_text(python_sources());
+  return text;
+}
+
 std::vector<std::string> python_command() {
   const std::string python = os::environment("HONE_PYTHON");
-  return {python.empty() ? "python3" : python, "-u", "-c",
-          concat("import sys; sys.path = [p for p in sys.path if p]; import socket, os; "
-                 "exec(compile(socket.socket(fileno=os.dup(0)).recv(",
-                 worker_source.size(), ", socket.MSG_WAITALL), '<hone gym worker>', 'exec'))")};
+  return {python.empty() ? "python3" : python, "-u", "-c", python_sources().at("hone_boot"),
+          concat(sent_sources().size())};
 }
 
 os::Process start_python() {
@@ -40,7 +47,7 @@ os::Process start_python() {
 GymWorker::GymWorker(std::string id, double patience_seconds)
     : id_(std::move(id)), patience_seconds_(patience_seconds), process_(start_python()) {
   process_.set_patience(patience_seconds);
-  check(process_.write(worker_source));
+  check(process_.write(sent_sources()));
 }
 
 void GymWorker::send(GymRequest request, std::string_view first, std::string_view second) {

@@ -5,23 +5,25 @@
 #include <string>
 #include <vector>
 
-#include "core/os_process.hpp"
+#include "core/os/os_process.hpp"
 
 namespace hone {
 
 // A record is a reward, the flags `terminated` and `truncated`, an observation and, unless the task
-// has terminated, a mask where it has one. Indices, seeds and `out_of_time` have 64 bits.
+// has terminated, a mask where it has one. Indices, seeds, `out_of_time` and the progress have 64
+// bits.
 enum class GymRequest : char {
   describe = 'd',  // JSON, for JSON
   make = 'm',      // JSON
   close = 'c',
-  reset = 'r',     // an index and a seed, for a record
-  step = 's',      // an index and an action, for a record
-  step_all = 'a',  // sequels and then actions, for a record each and one more where an episode ends
-  draw = 'p',      // for a height, a width and RGB bytes
+  reset = 'r',  // an index, a seed and the progress, for a record
+  step = 's',   // an index and an action, for a record
+  // The progress, the next episodes and the actions, for a record each and another where one ends.
+  step_all = 'a',
+  draw = 'p',  // for a height, a width and RGB bytes
 };
 
-// A Python process that runs worker.py.
+// A Python process that runs the modules in the folder python.
 class GymWorker {
  public:
   // `id` names the environment in errors.

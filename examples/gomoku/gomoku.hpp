@@ -40,10 +40,7 @@ class Gomoku final : public hone::GameOf<Gomoku> {
 
   void play(int move) override {
     stones_[move] = to_move();
-    const auto line = [&](int right, int down) {
-      return run(move, right, down) + 1 + run(move, -right, -down);
-    };
-    if (std::max({line(1, 0), line(0, 1), line(1, 1), line(1, -1)}) >= 4) {
+    if (is_in_line(move)) {
       result_ = to_move() == 0 ? hone::GameResult::first_wins : hone::GameResult::second_wins;
     } else if (played_ + 1 == cells) {
       result_ = hone::GameResult::draw;
@@ -63,6 +60,9 @@ class Gomoku final : public hone::GameOf<Gomoku> {
     hone::Board board{hone::Board::Look::felt, side, side, {stones_.begin(), stones_.end()}, {}};
     for (int cell = 0; cell < cells; ++cell) {
       board.targets.push_back(cell);
+      if (stones_[cell] != hone::Board::none && is_in_line(cell)) {
+        board.winning_line.push_back(cell);
+      }
     }
     return board;
   }
@@ -78,6 +78,13 @@ class Gomoku final : public hone::GameOf<Gomoku> {
     const bool on_board = std::min(column, row) >= 0 && std::max(column, row) < side;
     const int next = row * side + column;
     return on_board && stones_[next] == stones_[cell] ? 1 + run(next, right, down) : 0;
+  }
+
+  bool is_in_line(int cell) const {
+    const auto line = [&](int right, int down) {
+      return run(cell, right, down) + 1 + run(cell, -right, -down);
+    };
+    return std::max({line(1, 0), line(0, 1), line(1, 1), line(1, -1)}) >= 4;
   }
 
   std::array<int, cells> stones_{};

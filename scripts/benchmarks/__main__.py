@@ -13,6 +13,7 @@ from benchmarks import (
     memory,
     ranks,
     round_trip,
+    sizes,
     stepping,
     threads,
     threshold,
@@ -22,6 +23,7 @@ from benchmarks.common import Hone, Options
 
 PARTS = {
     "training": training.run,
+    "sizes": sizes.run,
     "threshold": threshold.run,
     "heavy": heavy.run,
     "threads": threads.run,

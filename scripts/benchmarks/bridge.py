@@ -32,7 +32,9 @@ def run(options: Options) -> list[Table]:
 
     def bridge(task: str) -> float:
         flags = ["--batch", str(ENVS), "--steps", "2"]
-        return float(options.hone.json("check", f"gym:{task}", *flags)[0]["steps_per_second"])
+        return float(
+            options.hone.json("check", f"gym:{task}", *flags)[0]["steps_per_second_with_resets"]
+        )
 
     with peer_process() as process:
 
@@ -40,8 +42,8 @@ def run(options: Options) -> list[Table]:
             return process.submit(sync_vector_env, task).result()
 
         for task in filter(options.wants, TASKS):
-            contenders = {"ours": (partial(bridge, task), 5), "peer": (partial(peer, task), 5)}
-            rates = take_turns(task, contenders, options)
+            contenders = {"ours": partial(bridge, task), "peer": partial(peer, task)}
+            rates = take_turns(task, contenders, 5, options)
             ratio = rates.ratio("ours", "peer")
             verdict = table.judge(str(TARGET), ratio >= TARGET)
             table.rows.append(

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,10 @@ class Hone:
         arguments = ["train", job.agent, job.env, "--steps", str(job.steps), "--seed", "1", *flags]
         arguments += [] if preset else ["--no-preset"]
         for key, value in {**settings, **job.settings}.items():
-            arguments += ["--set", f"{key}={value}"]
+            arguments += [
+                "--set",
+                f"{key}={value if isinstance(value, str) else json.dumps(value)}",
+            ]
         with tempfile.TemporaryDirectory() as folder:
             result, peak = self.json(*arguments, "--out", folder)
             policy = hashlib.sha256(Path(folder, "policy.safetensors").read_bytes()).hexdigest()
@@ -83,17 +87,18 @@ class Options:
         return self.only.lower() in name.lower()
 
 
-Contender = tuple[Callable[[], float], int]
+# Gives a rate, such as steps per second.
+Contender = Callable[[], float]
 
 
-def take_turns(name: str, contenders: Mapping[str, Contender], options: Options) -> "Rates":
-    """Each contender gives steps per second, and takes part in its own number of rounds."""
+def take_turns(
+    name: str, contenders: Mapping[str, Contender], rounds: int, options: Options
+) -> "Rates":
     rates = Rates({key: [] for key in contenders})
-    for number in range(options.rounds or max(rounds for _, rounds in contenders.values())):
-        for key, (measure, rounds) in contenders.items():
-            if number < (options.rounds or rounds):
-                rates.of[key].append(measure())
-                print(f"{name}: {key} {rates.of[key][-1]:,.0f} steps/s", file=sys.stderr)
+    for _ in range(options.rounds or rounds):
+        for key, measure in contenders.items():
+            rates.of[key].append(measure())
+            print(f"{name}: {key} {rates.of[key][-1]:,.0f} a second", file=sys.stderr)
     return rates
 
 
@@ -101,24 +106,37 @@ def take_turns(name: str, contenders: Mapping[str, Contender], options: Options)
 class Rates:
     of: dict[str, list[float]]
 
+    def highest(self, key: str) -> float:
+        """Rounded as it is printed, so that each ratio follows from the printed rates."""
+        rate = max(self.of[key])
+        return round(rate, 1) if rate < 100 else round(rate)
+
     def best(self, key: str) -> str:
-        return f"{max(self.of[key]):,.0f}" if key in self.of else ""
+        return f"{self.highest(key):,}" if key in self.of else ""
 
     def ratio(self, ours: str, theirs: str) -> float:
-        """Best against best, over the rounds in which both ran."""
-        rounds = min(len(self.of[ours]), len(self.of[theirs]))
-        return max(self.of[ours][:rounds]) / max(self.of[theirs][:rounds])
+        return self.highest(ours) / self.highest(theirs)
 
 
-def peer_process(environment: Mapping[str, str] | None = None) -> ProcessPoolExecutor:
-    """A process of its own for a peer, whose libraries get one thread."""
-    single = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+def peer_process(
+    environment: Mapping[str, str] | None = None, threads: int = 1
+) -> ProcessPoolExecutor:
+    """A process of its own for a peer, whose libraries get this many threads."""
+    names = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
     return ProcessPoolExecutor(
         1,
         multiprocessing.get_context("spawn"),
         initializer=prepare_peer,
-        initargs=({**single, **(environment or {})},),
+        initargs=({**dict.fromkeys(names, str(threads)), **(environment or {})},),
     )
+
+
+def in_peer_process(
+    stack: ExitStack, measure: Contender, threads: int = 1, **environment: str
+) -> Contender:
+    """`measure`, in a process that lasts as long as `stack`."""
+    process = stack.enter_context(peer_process(environment, threads))
+    return lambda: process.submit(measure).result()
 
 
 def prepare_peer(environment: Mapping[str, str]) -> None:

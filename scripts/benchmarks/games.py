@@ -33,10 +33,10 @@ def search_speed(options: Options) -> Table:
 
         with peer_process() as process:
             contenders: dict[str, Contender] = {
-                "Hone": (hone, 5),
-                "OpenSpiel": (lambda: process.submit(open_spiel).result(), 5),
+                "Hone": hone,
+                "OpenSpiel": lambda: process.submit(open_spiel).result(),
             }
-            rates = take_turns(name, contenders, options)
+            rates = take_turns(name, contenders, 5, options)
         ratio = rates.ratio("Hone", "OpenSpiel")
         speeds = [rates.best("Hone"), rates.best("OpenSpiel")]
         table.rows.append([name, *speeds, f"{ratio:.1f}", table.judge("3", ratio >= 3)])

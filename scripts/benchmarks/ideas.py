@@ -26,7 +26,7 @@ EPSILON_GREEDY = (DEEP, "n_heads=1", "exploration_initial_eps=1", "exploration_f
 ROWS = [
     Row("Bootstrapped DQN", "dqn", "DeepSea-v0", 0.9, (DEEP,)),
     Row("ε-greedy DQN", "dqn", "DeepSea-v0", changes=EPSILON_GREEDY),
-    Row("PPO with distillation", "ppo", "DeepSea-v0", 0.9, (DEEP,)),
+    Row("PPO with RND", "ppo", "DeepSea-v0", 0.9, (DEEP,)),
     Row("Plain PPO", "ppo", "DeepSea-v0", changes=(DEEP, "rnd=false")),
     Row("PPO with an LSTM", "ppo", "Memory-v0", 0.9),
     Row("PPO with a GRU", "ppo", "Memory-v0", 0.9, ("recurrent=gru",)),

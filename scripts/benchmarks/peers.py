@@ -15,28 +15,51 @@ def falling_from(first: float) -> Callable[[float], float]:
     return lambda share_left: first * share_left
 
 
+def make_envs(job: Job, settings: dict[str, Any], seed: int) -> Any:
+    """Takes the settings that it uses out of `settings`."""
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.vec_env import VecFrameStack
+
+    from benchmarks.catch import Catch
+
+    count = settings.pop("n_envs", 1)
+    if job.env != "Catch-v0":
+        return make_vec_env(job.env, count, seed=seed)
+    task = functools.partial(Catch, settings.pop("env.rows"), settings.pop("env.columns"))
+    return VecFrameStack(make_vec_env(task, count, seed=seed), settings.pop("frame_stack"))
+
+
 def make_model(package: str, job: Job, activation: Any, seed: int = 1) -> Any:
     import numpy as np
-    from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.noise import NormalActionNoise
 
     settings = dict(job.settings)
     for name, value in job.settings.items():
         if str(value).startswith("lin_"):  # as the Zoo writes a linear schedule
             settings[name] = falling_from(float(value.removeprefix("lin_")))
-    envs = make_vec_env(job.env, settings.pop("n_envs", 1), seed=seed)
+    envs = make_envs(job, settings, seed)
     if "noise_std" in settings:
         zeros = np.zeros(envs.action_space.shape)
         settings["action_noise"] = NormalActionNoise(zeros, zeros + settings.pop("noise_std"))
-    policy = {}
-    if "net_arch" in settings:
-        policy["net_arch"] = settings.pop("net_arch")
+    policy: dict[str, Any] = {
+        name: settings.pop(name)
+        for name in ("net_arch", "layer_norm", "share_features_extractor")
+        if name in settings
+    }
     if settings.pop("activation", None) == "relu":
         policy["activation_fn"] = activation
     if "ent_coef_init" in settings:
         settings["ent_coef"] = f"auto_{settings.pop('ent_coef_init')}"
-    algorithm = getattr(importlib.import_module(package), job.agent.upper())
-    return algorithm("MlpPolicy", envs, seed=seed, device="cpu", policy_kwargs=policy, **settings)
+    algorithm, kind = job.agent.upper(), "MlpPolicy"
+    if "features_dim" in settings:
+        kind = "CnnPolicy"
+        policy["features_extractor_kwargs"] = {"features_dim": settings.pop("features_dim")}
+    if settings.pop("recurrent", None) == "lstm":
+        package, algorithm, kind = "sb3_contrib", "RecurrentPPO", "MlpLstmPolicy"
+        policy["lstm_hidden_size"] = settings.pop("recurrent_size")
+    return getattr(importlib.import_module(package), algorithm)(
+        kind, envs, seed=seed, device="cpu", policy_kwargs=policy, **settings
+    )
 
 
 def time_learning(model: Any, steps: int) -> float:
@@ -46,21 +69,24 @@ def time_learning(model: Any, steps: int) -> float:
     return (model.num_timesteps - before) / (time.perf_counter() - start)
 
 
-def stable_baselines3(job: Job) -> float:
+def stable_baselines3(job: Job, threads: int = 1) -> float:
+    """A recurrent policy is sb3-contrib's."""
     import torch
 
-    torch.set_num_threads(1)
+    torch.set_num_threads(threads)
     return time_learning(make_model("stable_baselines3", job, torch.nn.ReLU), job.steps)
 
 
-def sbx(job: Job) -> float:
+def sbx(job: Job, threads: int = 1) -> float:
     # XLA sizes its thread pools by the cores that it may use.
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     import flax.linen
 
     model = make_model("sbx", job, flax.linen.relu)
     # A short run first, so that compiling is not timed. The timed one then has its own warm-up.
-    model.learn(model.learning_starts + 3 * model.train_freq.frequency + 10)
+    model.learn(
+        1 if job.agent == "ppo" else model.learning_starts + 3 * model.train_freq.frequency + 10
+    )
     model.num_timesteps = 0
     return time_learning(model, job.steps)
 

@@ -52,10 +52,10 @@ def run(options: Options) -> list[Table]:
         job = replace(WALKER, steps=WALKER.steps * ranks)
         return hone.train(job, "--threads", "1", preset=True).rate
 
-    contenders: dict[str, Contender] = {"one": (partial(rate, options.hone, 1), ROUNDS)}
+    contenders: dict[str, Contender] = {"one": partial(rate, options.hone, 1)}
     for name in TRANSPORTS:
-        contenders[name] = partial(rate, replace(options.hone, launcher=two_ranks(name)), 2), ROUNDS
-    rates = take_turns(NAME, contenders, options)
+        contenders[name] = partial(rate, replace(options.hone, launcher=two_ranks(name)), 2)
+    rates = take_turns(NAME, contenders, ROUNDS, options)
     computing = STEPS_PER_UPDATE / median(rates.of["one"])
 
     measured = Table([NAME, "Steps per second", "Ratio", "Target"])

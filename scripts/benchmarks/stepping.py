@@ -66,7 +66,9 @@ def run(options: Options) -> list[Table]:
     )
 
     def hone(env_id: str) -> float:
-        return options.hone.json("check", env_id, "--steps", "100")[0]["steps_per_second"]
+        return options.hone.json("check", env_id, "--steps", "100")[0][
+            "steps_per_second_with_resets"
+        ]
 
     with peer_process() as process:
 
@@ -75,11 +77,11 @@ def run(options: Options) -> list[Table]:
 
         for env_id in filter(options.wants, ENVS):
             contenders: dict[str, Contender] = {
-                "Hone": (partial(hone, env_id), 3),
-                "Gymnasium": (partial(peer, gymnasium, env_id), 3),
-                "EnvPool": (partial(peer, envpool, env_id), 3),
+                "Hone": partial(hone, env_id),
+                "Gymnasium": partial(peer, gymnasium, env_id),
+                "EnvPool": partial(peer, envpool, env_id),
             }
-            rates = take_turns(env_id, contenders, options)
+            rates = take_turns(env_id, contenders, 3, options)
             over_gym, over_pool = rates.ratio("Hone", "Gymnasium"), rates.ratio("Hone", "EnvPool")
             verdict = table.judge("1 × EnvPool", over_pool >= 1)
             if env_id == "CartPole-v1":

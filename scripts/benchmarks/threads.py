@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks.common import Job, Options, Table, take_turns
-from benchmarks.training import ZOO_LANDER
+from benchmarks.sizes import PIXEL_DQN, SAC
+from benchmarks.training import PENDULUM_SAC, SMALL, ZOO_DQN, ZOO_LANDER
 
 LANDER = Job("ppo", "LunarLander-v3", 65_536, ZOO_LANDER)
 A3C = Job("a3c", "LunarLander-v3", 60_000)
@@ -13,9 +14,13 @@ JOBS = {
     "PPO, lander": LANDER,
     "A2C, lander, 2 environments": Job("a2c", "LunarLander-v3", 40_000, {"n_envs": 2}),
     "PPO, CartPole, 8 environments": Job("ppo", "CartPole-v1", 65_536, {"n_envs": 8}),
+    "SAC, 64-64, batch 100": Job("sac", "Pendulum-v1", 3000, SMALL | PENDULUM_SAC),
+    "SAC, defaults": replace(SAC, steps=300),
+    "DQN, CartPole, Zoo": Job("dqn", "CartPole-v1", 5120, ZOO_DQN),
+    "DQN, pixels": replace(PIXEL_DQN, steps=250),
     "PPO, CartPole, torch": Job("ppo", "CartPole-v1", 4096, {"backend": "torch"}),
 }
-ROUNDS = 7
+ROUNDS = 5
 
 
 def run(options: Options) -> list[Table]:
@@ -32,7 +37,7 @@ def run(options: Options) -> list[Table]:
         if not options.wants(name):
             return
         policies.clear()
-        rates = take_turns(name, {"many": (many, ROUNDS), "one": (one, ROUNDS)}, options)
+        rates = take_turns(name, {"many": many, "one": one}, ROUNDS, options)
         if many.args[0].agent != "a3c" and len(policies) != 1:
             raise RuntimeError(f"{name}: the policy depends on the thread count")
         ratio = rates.ratio("many", "one")

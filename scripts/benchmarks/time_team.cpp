@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "core/launch/launch.hpp"
-#include "core/stopwatch.hpp"
+#include "core/base/stopwatch.hpp"
+#include "core/team/launch.hpp"
 
 int main(int count, char** words) try {
   const std::unique_ptr<hone::Launch> launch = hone::join_launch();

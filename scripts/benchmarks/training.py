@@ -1,12 +1,12 @@
 """Training time with equal settings and one thread each."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
-from benchmarks import peers
-from benchmarks.common import Contender, Job, Options, Table, peer_process, take_turns
+from benchmarks import arithmetic, peers
+from benchmarks.common import Contender, Job, Options, Table, in_peer_process, take_turns
 
 SB3 = "Stable-Baselines3"
 RLTOOLS = "RLtools"
@@ -48,14 +48,25 @@ class Row:
     targets: dict[str, float | None]
 
 
+OVER_RLTOOLS = 2 if "avx512f" in Path("/proc/cpuinfo").read_text() else 1.6
+
 ROWS = [
     Row("PPO, CartPole, defaults", Job("ppo", "CartPole-v1", 8192), {SB3: 40}),
     Row("PPO, lander, Zoo", Job("ppo", "LunarLander-v3", 32_768, ZOO_LANDER), {SB3: 10}),
-    Row("PPO, Pendulum", Job("ppo", "Pendulum-v1", 299_008, SMALL | PENDULUM_PPO), {RLTOOLS: 1.2}),
+    Row(
+        "PPO, Pendulum",
+        Job("ppo", "Pendulum-v1", 299_008, SMALL | PENDULUM_PPO),
+        {RLTOOLS: OVER_RLTOOLS},
+    ),
     Row(
         "SAC, Pendulum",
         Job("sac", "Pendulum-v1", 10_000, SMALL | PENDULUM_SAC),
-        {RLTOOLS: 1.2, SB3: 15, SBX: None},
+        {RLTOOLS: OVER_RLTOOLS},
+    ),
+    Row(
+        "SAC, Pendulum, short",
+        Job("sac", "Pendulum-v1", 1500, SMALL | PENDULUM_SAC),
+        {SB3: 15, SBX: None},
     ),
     Row("DQN, CartPole, Zoo", Job("dqn", "CartPole-v1", 10_240, ZOO_DQN), {SB3: 3.5, SBX: None}),
     Row("DDPG, Pendulum, defaults", Job("ddpg", "Pendulum-v1", 600, DDPG), {SB3: 1.7, SBX: None}),
@@ -63,41 +74,51 @@ ROWS = [
 
 
 def contenders_of(row: Row, options: Options, stack: ExitStack) -> dict[str, Contender]:
-    def in_process(measure: Callable[[], float], **environment: str) -> Callable[[], float]:
-        process = stack.enter_context(peer_process(environment))
-        return lambda: process.submit(measure).result()
-
     def hone(backend: str) -> float:
         return options.hone.train(row.job, "--backend", backend, "--threads", "1").rate
 
-    # The margin against RLtools is narrow. Elsewhere it is wide, and a round is slow.
-    few = 1 if RLTOOLS in row.targets else 3
     found: dict[str, Contender] = {
-        "fused": (partial(hone, "fused"), 7 if RLTOOLS in row.targets else few),
-        "torch": (partial(hone, "torch"), few),
+        "fused": partial(hone, "fused"),
+        "peak": in_peer_process(stack, partial(arithmetic.peak, 1)),
     }
     if RLTOOLS in row.targets:
         # It gets whichever BLAS serves it better.
         with_each_blas = [
-            in_process(partial(peers.rltools, row.job, "openblas"), RL_TOOLS_DISABLE_MKL="1"),
-            in_process(partial(peers.rltools, row.job, "mkl")),
+            in_peer_process(
+                stack, partial(peers.rltools, row.job, "openblas"), 1, RL_TOOLS_DISABLE_MKL="1"
+            ),
+            in_peer_process(stack, partial(peers.rltools, row.job, "mkl")),
         ]
-        found[RLTOOLS] = (lambda: max(measure() for measure in with_each_blas), 7)
+        found[RLTOOLS] = lambda: max(measure() for measure in with_each_blas)
+    else:
+        found["torch"] = partial(hone, "torch")
     for peer, measure in ((SB3, peers.stable_baselines3), (SBX, peers.sbx)):
         if peer in row.targets:
-            found[peer] = (in_process(partial(measure, row.job)), few)
+            found[peer] = in_peer_process(stack, partial(measure, row.job))
     return found
 
 
 def run(options: Options) -> list[Table]:
-    speeds = Table(["Steps per second", "Hone, fused", "Hone, torch", SB3, RLTOOLS, SBX])
+    speeds = Table(
+        ["Steps per second", "Hone, fused", "Hone, torch", SB3, RLTOOLS, SBX, "Share of the peak"]
+    )
     ratios = Table(["Times as fast", "as", "Hone, fused", "Hone, torch", "Target for fused"])
     for row in filter(lambda row: options.wants(row.name), ROWS):
+        # The margin against RLtools is narrow. Elsewhere it is wide, and a round is slow.
+        rounds = 7 if RLTOOLS in row.targets else 3
         with ExitStack() as stack:
-            rates = take_turns(row.name, contenders_of(row, options, stack), options)
-        speeds.rows.append([row.name, *map(rates.best, ("fused", "torch", SB3, RLTOOLS, SBX))])
+            rates = take_turns(row.name, contenders_of(row, options, stack), rounds, options)
+        share = rates.ratio("fused", "peak") * arithmetic.flops_per_step(row.job)
+        speeds.rows.append(
+            [
+                row.name,
+                *map(rates.best, ("fused", "torch", SB3, RLTOOLS, SBX)),
+                f"{share:.0%} of {rates.highest('peak') / 1e9:.0f}",
+            ]
+        )
         for peer, target in row.targets.items():
-            fused, torch = rates.ratio("fused", peer), rates.ratio("torch", peer)
+            fused = rates.ratio("fused", peer)
+            torch = f"{rates.ratio('torch', peer):.2f}" if "torch" in rates.of else ""
             verdict = ratios.judge(str(target), fused >= target) if target else ""
-            ratios.rows.append([row.name, peer, f"{fused:.2f}", f"{torch:.2f}", verdict])
+            ratios.rows.append([row.name, peer, f"{fused:.2f}", torch, verdict])
     return [speeds, ratios]

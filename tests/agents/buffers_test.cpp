@@ -1,9 +1,10 @@
 #include <set>
 
-#include "agents/buffers/replay_collector.hpp"
-#include "agents/buffers/rollout_collector.hpp"
-#include "agents/exploration.hpp"
-#include "core/statistics.hpp"
+#include "agents/algorithms/on_policy.hpp"
+#include "agents/collect/replay_collector.hpp"
+#include "agents/collect/rollout_collector.hpp"
+#include "agents/distributions/exploration.hpp"
+#include "core/base/statistics.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace hone::test {
@@ -27,7 +28,7 @@ TEST(Rollouts, TruncationBootstrapsFromTheFinalObservation) {
   EXPECT_FLOAT_EQ(return_of_one_step(counting(1, 1)), 1);
 }
 
-TEST(Rollouts, AnEpisodeThatAResumeRestartsInheritsNoFramesOrMemory) {
+TEST(Rollouts, AnEpisodeThatAResumeRestartsInheritsNoFramesOrRecurrentState) {
   Script script = counting(0);
   script.spec.deterministic = false;
   const Scripted env(script);
@@ -46,10 +47,10 @@ TEST(Rollouts, AnEpisodeThatAResumeRestartsInheritsNoFramesOrMemory) {
 
   const Samples& unbroken = before.collect(model, progress).whole();
   EXPECT_THAT(values_of(unbroken.obs[0]), ElementsAre(2, 3));
-  EXPECT_THAT(values_of(unbroken.memories.actor), Each(testing::Ne(0)));
+  EXPECT_THAT(values_of(unbroken.states.actor), Each(testing::Ne(0)));
   const Samples& restarted = after.collect(model, progress).whole();
   EXPECT_THAT(values_of(restarted.obs[0]), ElementsAre(0, 0));
-  EXPECT_THAT(values_of(restarted.memories.actor), Each(0));
+  EXPECT_THAT(values_of(restarted.states.actor), Each(0));
 }
 
 TEST(Rollouts, TheLastStepHasItsAdvantageAndNoneCrossesAnEnding) {
@@ -84,7 +85,8 @@ TEST(Rollouts, TheEnvironmentGetsAClippedActionAndTheFirstRatioIsOne) {
   const Rollout& rollout = collector.collect(model, progress);
   EXPECT_THAT(executed, AllOf(Each(1), testing::SizeIs(20)));
   EXPECT_THAT(values_of(rollout.actions), Each(FloatNear(1.7, 0.25)));
-  EXPECT_NEAR(model.loss(rollout, {.clip_range = 1e-4}).clip_fraction, 0, 0);
+  const PolicyGradientLoss loss = policy_gradient_for({}, env.spec().action, model.engine());
+  EXPECT_EQ(number_of(loss(model.forward(rollout), {rollout, make_scalar(1e-4)}).clip_fraction), 0);
 }
 
 TEST(RewardScaling, TheRunningReturnRestartsWithEachEpisode) {
@@ -125,15 +127,32 @@ TEST(Encoding, ChoicesBecomeOneHotAndBytesAreScaled) {
   EXPECT_THAT(std::pair(encoded[0], encoded[1]), testing::Pair(0.2F, 1));
 }
 
+TEST(Encoding, BytesStayBytesUpToTheNetwork) {
+  Script script = counting(3);
+  script.spec.observation = Space::bytes({1});
+  const Scripted env(script);
+  Progress progress;
+  ReplayCollector replay({.encoder = {.frame_stack = 2}}, env, 0, {});
+  replay.step(progress, [](std::span<float>) {});
+  EXPECT_THAT(listed(elements<std::uint8_t>(replay.obs())), ElementsAre(0, 1));
+  EXPECT_THAT(listed(elements<std::uint8_t>(replay.sample().next_obs[0])), ElementsAre(0, 1));
+
+  RolloutCollector collector({.n_steps = 3}, env, {});
+  ActorCritic model({}, collector.encoder(), env.spec(), {});
+  Samples minibatch(0, collector.shape());
+  minibatch.gather(collector.collect(model, progress), std::vector{2, 1});
+  EXPECT_THAT(listed(elements<std::uint8_t>(minibatch.obs)), ElementsAre(2, 1));
+}
+
 // Observation, next observation and discount.
 using Transition = std::array<float, 3>;
 
-std::set<Transition> transitions_in(ReplayCollector& collector, float unit = 1) {
+std::set<Transition> transitions_in(ReplayCollector& collector) {
   const Batch& batch = collector.sample();
   std::set<Transition> seen;
   for (int row = 0; row < batch.size(); ++row) {
-    seen.insert({std::round(unit * elements(batch.obs)[row]),
-                 std::round(unit * elements(batch.next_obs)[row]), elements(batch.discounts)[row]});
+    seen.insert({batch.obs[row].item<float>(), batch.next_obs[row].item<float>(),
+                 elements(batch.discounts)[row]});
   }
   return seen;
 }
@@ -153,7 +172,7 @@ TEST(Replay, TheFinalObservationIsStoredAsNextAlsoAcrossTheWrap) {
     ReplayCollector collector({.n_envs = 2, .buffer_size = 8, .gamma = 0.5}, env, 0, {});
     take_steps(collector, 3);
     for (int step = 0; step < 20; ++step) {
-      ASSERT_THAT(transitions_in(collector, bytes ? 255 : 1),
+      ASSERT_THAT(transitions_in(collector),
                   ElementsAre(Transition{0, 1, 0.5}, Transition{1, 2, 0.5}, Transition{2, 3, 0.5}));
       take_steps(collector, 1);
     }

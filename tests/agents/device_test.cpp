@@ -2,7 +2,7 @@
 
 #include <hone/core/evaluate.hpp>
 
-#include "agents/nn/policy_spec.hpp"
+#include "agents/policy/policy_spec.hpp"
 #include "tests/agents/devices.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -99,28 +99,89 @@ TEST(Transfers, KeepEachTensorsTypeShapeAndValues) {
   }
 }
 
-// A round here is one step of the environments and one update. Acting takes a transfer each way.
-// The update uploads its minibatch and any noise, and waits for each loss and each gradient's norm.
-TEST(Transfers, AreFewAndFromPinnedMemory) {
-  if (accelerator() != "simulated") {
-    GTEST_SKIP() << "only the simulated device counts them";
+// Uploads and waits in one round, after the first few.
+std::pair<int, int> transfers_of(const Outing& outing, const std::string& more) {
+  const std::unique_ptr<EnvFactory> env = find_env(outing.env).factory();
+  Learner learner(outing.agent, *env, outing.settings + " " + more,
+                  {Backend::torch, accelerator(), 1});
+  learner.train(1000, 64);
+  traffic().uploads = traffic().slow_uploads = traffic().downloads = 0;
+  learner.agent->advance(learner.progress);
+  EXPECT_EQ(traffic().slow_uploads, 0) << outing.agent;
+  return {traffic().uploads, traffic().downloads};
+}
+
+class CountedTransfers : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (accelerator() != "simulated") {
+      GTEST_SKIP() << "only the simulated device counts them";
+    }
   }
-  const std::string replay = device_replay + "train_freq=1 ";
-  const std::vector<std::tuple<Outing, int, int>> cases{
-      {{"ddqn", "CartPole", replay + "exploration_initial_eps=0 exploration_final_eps=0"}, 2, 3},
-      {{"ddpg", "Pendulum", replay}, 2, 5},
-      {{"sac", "Pendulum", replay}, 5, 7},
-      // It also values the rollout, and its last observation.
-      {{"ppo", "CartPole", "net_arch=[8] n_envs=8 n_steps=1 batch_size=8 n_epochs=1"}, 4, 5}};
-  for (const auto& [outing, uploads, downloads] : cases) {
-    const std::unique_ptr<EnvFactory> env = find_env(outing.env).factory();
-    Learner learner(outing.agent, *env, outing.settings, {Backend::torch, accelerator(), 1});
-    learner.train(1000, 32);
-    traffic().uploads = traffic().slow_uploads = traffic().downloads = 0;
-    learner.agent->advance(learner.progress);
-    EXPECT_EQ(traffic().uploads, uploads) << outing.agent;
-    EXPECT_EQ(traffic().slow_uploads, 0) << outing.agent;
-    EXPECT_EQ(traffic().downloads, downloads) << outing.agent;
+
+  const std::string replay_ = device_replay + "train_freq=1 ";
+  const std::string greedy_ = replay_ + "exploration_initial_eps=0 exploration_final_eps=0 ";
+  const std::string rollout_ = "net_arch=[8] n_envs=8 n_steps=1 batch_size=8 ";
+};
+
+// A round here is one step of the environments and one update. Acting takes a transfer each way,
+// the update uploads its minibatch, and the metrics come down at the end.
+TEST_F(CountedTransfers, AreFewAndFromPinnedMemory) {
+  EXPECT_EQ(transfers_of({"ddqn", "CartPole", greedy_}, ""), std::pair(2, 2));
+  EXPECT_EQ(transfers_of({"ddpg", "Pendulum", replay_}, ""), std::pair(2, 2));
+  // Acting uploads its noise too.
+  EXPECT_EQ(transfers_of({"sac", "Pendulum", replay_}, ""), std::pair(3, 2));
+  // It also values the rollout, and its last observation.
+  EXPECT_EQ(transfers_of({"ppo", "CartPole", rollout_}, "n_epochs=1"), std::pair(4, 4));
+}
+
+TEST_F(CountedTransfers, AnUpdateUploadsOnceAndWaitsOnlyForPrioritiesAndTargetKl) {
+  const std::string schedules = "optimizer=adamw lr_schedule=linear max_grad_norm=1 ";
+  const std::vector<std::pair<Outing, int>> cases{
+      {{"ddqn", "CartPole", greedy_ + schedules + "n_heads=3 prior_scale=1 dueling=true"}, 0},
+      {{"qrdqn", "CartPole", greedy_ + "n_quantiles=5"}, 0},
+      {{"dqn", "CartPole", greedy_ + "distribution=categorical prioritized_replay=true"}, 1},
+      {{"td3", "Pendulum", replay_ + schedules + "norm_return=true"}, 0},
+      {{"sac", "Pendulum", replay_ + schedules + "norm_return=true"}, 0},
+      {{"sac", "Pendulum", replay_ + "prioritized_replay=true"}, 1},
+      {{"ppo", "Pendulum", rollout_ + schedules + "clip_schedule=linear"}, 0},
+      {{"ppo", "Pendulum", rollout_ + "target_kl=100"}, 1}};
+  for (const auto& [outing, waits] : cases) {
+    const std::string count = outing.agent == "ppo" ? "n_epochs=" : "gradient_steps=";
+    const auto [uploads, downloads] = transfers_of(outing, count + "2");
+    EXPECT_EQ(transfers_of(outing, count + "4"), std::pair(uploads + 2, downloads + 2 * waits))
+        << outing.agent << " " << outing.settings;
+  }
+}
+
+TEST(UpdateMetrics, AddUpOnADeviceAsOnTheCpuAndANanEndsTheRound) {
+  for (const std::string& name : {std::string("cpu"), accelerator()}) {
+    const at::Device device = start_engine({Backend::torch, name}).device;
+    UpdateMetrics metrics;
+    for (const double first : {3.0, 1.0}) {
+      for (const double value : {first, 0.5}) {
+        metrics.add("mean", make_scalar(value, device), -2);
+        metrics.raise("highest", make_scalar(value, device));
+        metrics.set("last", make_scalar(value, device));
+        metrics.require_finite(make_scalar(value, device), "the loss");
+      }
+      EXPECT_EQ(take_metrics(metrics),
+                (std::map<std::string, double>{
+                    {"mean", -first - 0.5}, {"highest", first}, {"last", 0.5}}));
+    }
+    const auto diverge = [&] {
+      metrics.require_finite(make_scalar(INFINITY, device), "the loss");
+      take_metrics(metrics);
+    };
+    EXPECT_THAT(diverge, fails_with<NumericError>("the loss is NaN or infinite"));
+  }
+}
+
+TEST_F(CountedTransfers, NetworksAndMinibatchesAreCheckedAgainstTheDevicesOwnMemory) {
+  const std::unique_ptr<EnvFactory> env = find_env("CartPole").factory();
+  for (const char* settings : {"net_arch=[4096,4096]", "batch_size=1000000"}) {
+    const auto make = [&] { Learner("dqn", *env, settings, {Backend::torch, accelerator(), 1}); };
+    EXPECT_THAT(make, fails_with("500.0 MB of memory on simulated"));
   }
 }
 

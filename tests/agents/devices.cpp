@@ -2,11 +2,13 @@
 
 #include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
+#include <ATen/Parallel.h>
 #include <ATen/native/CPUFallback.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/view_native.h>
+#include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 
 #include <cstdlib>
@@ -21,7 +23,7 @@ constexpr c10::DispatchKeySet simulated_keys(c10::DispatchKey::PrivateUse1);
 // Set while this file moves tensors for its own ends.
 thread_local bool is_computing = false;
 
-struct Memory final : at::Allocator {
+struct Memory final : c10::DeviceAllocator {
   explicit Memory(at::Device place) : device(place) {}
 
   at::DataPtr allocate(std::size_t bytes) override {
@@ -30,6 +32,17 @@ struct Memory final : at::Allocator {
   }
   void copy_data(void* to, const void* from, std::size_t bytes) const override {
     default_copy_data(to, from, bytes);
+  }
+  bool initialized() override { return true; }
+  void emptyCache(c10::MempoolId_t /*pool*/) override {}
+  void recordStream(const at::DataPtr& /*data*/, c10::Stream /*stream*/) override {}
+  c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex /*index*/) override {
+    return {};
+  }
+  void resetAccumulatedStats(c10::DeviceIndex /*index*/) override {}
+  void resetPeakStats(c10::DeviceIndex /*index*/) override {}
+  std::pair<std::size_t, std::size_t> getMemoryInfo(c10::DeviceIndex /*index*/) override {
+    return {500'000'000, 500'000'000};
   }
   static void free_pinned(void* data) { c10::free_cpu(data); }
 
@@ -177,6 +190,13 @@ std::string make_cuda_exact() {
   at::globalContext().setDeterministicAlgorithms(true, true);
   return "cuda";
 }
+
+// Most tests call agents without a session, which would limit LibTorch's threads for them.
+struct OneTorchThread final : testing::Environment {
+  void SetUp() override { at::set_num_threads(1); }
+};
+const testing::Environment* const one_torch_thread =
+    testing::AddGlobalTestEnvironment(new OneTorchThread);
 
 }  // namespace
 

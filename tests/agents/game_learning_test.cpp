@@ -39,18 +39,16 @@ INSTANTIATE_TEST_SUITE_P(, AlphaZeroPreset, testing::Values(1));
 // These take a minute, and run with --gtest_also_run_disabled_tests.
 INSTANTIATE_TEST_SUITE_P(DISABLED_MoreSeeds, AlphaZeroPreset, testing::Values(2, 3, 4, 5));
 
-TEST(AlphaZero, ItsResidualNetworkLearnsOnTorchAndIsRefusedOnFused) {
+TEST(AlphaZero, ItsResidualNetworkLearnsOnBothBackends) {
   const Arena arena("TicTacToe", "env.opening_moves=4");
-  const std::string settings =
-      "residual_blocks=1 residual_channels=16 net_arch=[32] n_envs=48 batch_size=64 "
-      "gradient_steps=2 simulations=12 learning_rate=0.003 eval_simulations=0";
-  Learner learner("alphazero", *arena.env, settings);
-  EXPECT_EQ(learner.agent->backend(), Backend::torch);
-  EXPECT_GT(Tally(evaluate(*learner.train(15'000).agent->policy(), *arena.env, {.episodes = 200}))
-                .score(),
-            0.85);
-  EXPECT_THAT([&] { Learner("alphazero", *arena.env, settings, {Backend::fused}); },
-              fails_with("residual_blocks does not combine with backend=fused"));
+  for (const Backend backend : {Backend::fused, Backend::torch}) {
+    Learner learner("alphazero", *arena.env,
+                    "residual_blocks=1 residual_channels=16 net_arch=[32] n_envs=48 batch_size=64 "
+                    "gradient_steps=2 simulations=12 learning_rate=0.003 eval_simulations=0",
+                    {backend, "cpu", 1});
+    const auto policy = learner.train(15'000).agent->policy();
+    EXPECT_GT(Tally(evaluate(*policy, *arena.env, {.episodes = 200})).score(), 0.85);
+  }
 }
 
 TEST(AlphaZero, WhatItWouldIgnoreIsRefused) {

@@ -1,7 +1,9 @@
 // What a program of the user's calls.
 
 #include <ATen/ops/linear.h>
+#include <ATen/ops/linspace.h>
 #include <ATen/ops/rand.h>
+#include <ATen/ops/tensor.h>
 
 #include <hone/agents/custom_network.hpp>
 #include <hone/agents/export.hpp>
@@ -60,7 +62,7 @@ TEST(Library, BadInputWritesNothing) {
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 
-TEST(Library, AnActorKeepsItsMemoryUntilItForgets) {
+TEST(Library, AnActorKeepsItsRecurrentStateUntilItForgets) {
   const OpenedEnv env = open_env("Pendulum");
   const Learner learner("ppo", *env.factory, "recurrent=gru recurrent_size=4");
   Actor actor(*learner.agent->policy());
@@ -137,6 +139,21 @@ TEST(CustomNetworks, LearnRepeatResumeAndLoadUnderEachKindOfAgent) {
   }
 }
 
+TEST(CustomNetworks, CanBeSharedWithOrWithoutAnythingToLearn) {
+  register_network("shared", bent_network);
+  register_network(
+      "frozen", [](const auto&) { return CustomNetwork{[](const Tensor& x) { return x.sin(); }}; });
+  const OpenedEnv env = open_env("CartPole");
+  for (const std::string name : {"shared", "frozen"}) {
+    const auto make = [&] {
+      return Learner("a2c", *env.factory, "share_features_extractor=true custom_network=" + name);
+    };
+    EXPECT_TRUE(resumes_exactly(make, 40, 0.5)) << name;
+  }
+  EXPECT_THAT([&] { Learner("a2c", *env.factory, "custom_network=frozen", {Backend::fused}); },
+              fails_with("custom_network does not combine with backend=fused"));
+}
+
 TEST(CustomNetworks, OneThatCannotReadItsInputIsNamed) {
   register_network(
       "summed", [](const auto&) { return CustomNetwork{[](const Tensor& x) { return x.sum(); }}; });
@@ -150,7 +167,7 @@ TEST(CustomNetworks, OneThatCannotReadItsInputIsNamed) {
   EXPECT_THAT(attempt("custom_network=wide residual_blocks=1"), fails_with("does not combine"));
 }
 
-TEST(Models, AnOrdinaryLossTrainsActorCriticAndSpread) {
+TEST(Models, AnOrdinaryLossTrainsActorCriticAndLogStd) {
   const EnvSpec spec{Space::uniform_box(-1, 1, {1}), Space::uniform_box(-2, 2, {1})};
   const ModelSettings settings({"learning_rate=0.02", "net_arch=[8]"});
   Model model(Model::Kind::actor_critic, settings, spec, 0.9, 1, {});
@@ -170,6 +187,60 @@ TEST(Models, AnOrdinaryLossTrainsActorCriticAndSpread) {
   EXPECT_NEAR(target.log_std().item<float>(), -1, 0.01);
   EXPECT_THAT([&] { model.minimize(model.log_std().log().sqrt().sum(), progress); },
               fails_with<NumericError>("the model"));
+}
+
+// The reward is -(a - 1.5)² in the box [0, 2], where the actor's own 0.5 is the best action.
+TEST(Models, AQCriticTeachesAnActorAndEachPartLearnsAlone) {
+  const EnvSpec spec{Space::uniform_box(-1, 1, {1}), Space::uniform_box(0, 2, {1})};
+  const ModelSettings settings({"learning_rate=0.01", "net_arch=[16]", "model.n_critics=2"});
+  for (const Model::Kind kind : {Model::Kind::deterministic_q, Model::Kind::gaussian_q}) {
+    Model model(kind, settings, spec, 0, 1, {});
+    Progress progress{.budget = 1};
+    const std::vector<float> obs(21, 0.5F);
+    const Tensor input = model.input(obs);
+    const Tensor tried = at::linspace(-1, 1, 21).unsqueeze(1);
+    const Tensor rewards =
+        at::tensor(model.env_actions(tried)).sub(1.5).square().neg().unsqueeze(1);
+    const Tensor first_actions = model.actor(input).detach();
+    EXPECT_EQ(first_actions.size(1), kind == Model::Kind::gaussian_q ? 2 : 1);
+    const auto actor_loss = [&] {
+      return model.critic(input, model.actor(input).narrow(1, 0, 1).tanh()).amin(1).mean().neg();
+    };
+    model.minimize(actor_loss(), progress, Model::Part::critics);
+    while (progress.updates < 600) {
+      model.minimize(model.critic(input, tried).sub(rewards).square().mean(), progress,
+                     Model::Part::critics);
+    }
+    EXPECT_TRUE(model.actor(input).equal(first_actions));
+    const Tensor learned_values = model.critic(input, tried).detach();
+    EXPECT_EQ(learned_values.size(1), 2);
+    for (int step = 0; step < 200; ++step) {
+      model.minimize(actor_loss(), progress, Model::Part::actor);
+    }
+    EXPECT_TRUE(model.critic(input, tried).equal(learned_values));
+    EXPECT_EQ(progress.updates, 600);
+
+    TensorFile checkpoint;
+    model.archive(Archive::saving(checkpoint));
+    Model restored(kind, settings, spec, 0, 2, {});
+    restored.archive(Archive::loading(checkpoint));
+    Model target(kind, settings, spec, 0, 3, {});
+    target.track(restored, 1);
+    const TemporaryFolder folder;
+    save_policy(*target.policy(), folder / "policy");
+    const Insight insight = load_policy(folder / "policy")->inspect({std::span(obs).first(1)});
+    EXPECT_NEAR(insight.preferences[0], 1.5, 0.1);
+    EXPECT_NEAR(*insight.value, -actor_loss().item<float>(), 1e-5);
+  }
+}
+
+TEST(Models, AKindThatDoesNotFitIsNamed) {
+  const EnvSpec choices{Space::uniform_box(-1, 1, {1}), Space::discrete(2)};
+  const auto make = [&](Model::Kind kind, const std::string& setting) {
+    return [=] { Model(kind, ModelSettings({setting}), choices, 1, 0, {}); };
+  };
+  EXPECT_THAT(make(Model::Kind::gaussian_q, "net_arch=[4]"), fails_with("continuous actions"));
+  EXPECT_THAT(make(Model::Kind::actor_critic, "model.n_critics=2"), fails_with("model.n_critics"));
 }
 
 }  // namespace

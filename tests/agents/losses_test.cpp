@@ -1,72 +1,13 @@
 #include <set>
 
-#include "agents/losses/policy_gradient.hpp"
-#include "agents/losses/squash.hpp"
-#include "agents/losses/squashed_action.hpp"
-#include "agents/nn/critics.hpp"
+#include "agents/distributions/box.hpp"
+#include "agents/distributions/sampler.hpp"
+#include "agents/losses/fused/twins.hpp"
+#include "agents/models/critics.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace hone::test {
 namespace {
-
-Samples random_samples(const Space& action, int rows, Rng& rng) {
-  Samples batch(rows, {1, action.size(), action.options()});
-  for (int row = 0; row < rows; ++row) {
-    const std::span<float> taken = elements(batch.actions[row]);
-    action.sample(rng, taken);
-    int first = 0;
-    for (std::size_t choice = 0; choice < action.counts().size(); ++choice) {
-      const auto mask =
-          elements<std::uint8_t>(batch.masks[row]).subspan(first, action.counts()[choice]);
-      std::ranges::generate(mask, [&] { return rng.below(2); });
-      mask[static_cast<int>(taken[choice])] = 1;
-      first += action.counts()[choice];
-    }
-  }
-  batch.log_probabilities = normal_matrix(rows, 1, rng, 0.3).sub(1.5);
-  for (Tensor* column : {&batch.values, &batch.advantages, &batch.returns}) {
-    *column = normal_matrix(rows, 1, rng);
-  }
-  return batch;
-}
-
-void compare_policy_gradients(const Space& action, const Objective& objective, int rows,
-                              bool spread_per_row) {
-  Rng rng(rows);
-  const Samples batch = random_samples(action, rows, rng);
-  const Tensor spreads = normal_matrix(rows, action.size(), rng, 0.3);
-  const Tensor spread = spread_per_row ? spreads : spreads[0];
-  const Predictions predictions{
-      normal_matrix(rows, action.is_choice() ? action.options() : action.size(), rng),
-      action.is_choice() ? Tensor() : spread, normal_matrix(rows, 1, rng)};
-  PolicyGradient by_hand(action, engine_of(Backend::fused));
-  PolicyGradient by_autograd(action, engine_of(Backend::torch));
-  const PolicyGradientLoss& ours = by_hand(predictions, batch, objective);
-  const PolicyGradientLoss& theirs = by_autograd(predictions, batch, objective);
-  const auto figures = [](const PolicyGradientLoss& loss) {
-    return std::vector{loss.total,   loss.policy,    loss.value,
-                       loss.entropy, loss.approx_kl, loss.clip_fraction};
-  };
-  EXPECT_THAT(figures(ours), Pointwise(DoubleNear(1e-5), figures(theirs)));
-  EXPECT_TRUE(is_within(ours.gradient.head, theirs.gradient.head, 2e-6));
-  EXPECT_TRUE(is_within(ours.gradient.values, theirs.gradient.values, 2e-6));
-  EXPECT_TRUE(action.is_choice() ||
-              is_within(ours.gradient.log_std, theirs.gradient.log_std, 2e-6));
-}
-
-TEST(PolicyGradientLosses, HandDerivedGradientsAgreeWithAutograd) {
-  for (const Space& action :
-       {Space::discrete(5), Space::multi_discrete({2, 1, 4}), Space::uniform_box(-1, 1, {3})}) {
-    for (const Objective& objective :
-         {Objective{0.2, 0.3, 0.05, 0.7, true}, Objective{INFINITY}, Objective{.ent_coef = 0.1}}) {
-      for (const int rows : {1, 2, 37}) {
-        SCOPED_TRACE(concat(action.describe(), " with ", rows, " rows"));
-        compare_policy_gradients(action, objective, rows, false);
-        compare_policy_gradients(action, objective, rows, true);
-      }
-    }
-  }
-}
 
 TEST(Distributions, AnIllegalActionIsNeverSampled) {
   std::vector<float> logits(8000, 1e30F);
@@ -75,121 +16,146 @@ TEST(Distributions, AnIllegalActionIsNeverSampled) {
     logits[legal] = 0;
     mask[legal] = 1;
   }
-  const auto categorical = make_categorical({8000});
+  ActionSampler categorical(Space::discrete(8000));
   Rng rng;
   std::set<float> seen;
   float action = 0;
+  float log_probability = 0;
+  const auto sample = [&] {
+    categorical.sample(logits, {}, mask, rng, {&action, 1}, {&log_probability, 1});
+  };
   for (int draw = 0; draw < 200; ++draw) {
-    ASSERT_NEAR(categorical->sample(logits, {}, mask, rng, {&action, 1}), -std::log(3), 1e-6);
+    sample();
+    ASSERT_NEAR(log_probability, -std::log(3), 1e-6);
     seen.insert(action);
   }
   EXPECT_THAT(seen, ElementsAre(5, 4000, 7999));
   EXPECT_EQ(best_option(logits, mask), 5);
   std::ranges::fill(mask, 0);
-  EXPECT_THAT([&] { categorical->sample(logits, {}, mask, rng, {&action, 1}); },
-              fails_with("no legal action"));
+  EXPECT_THAT(sample, fails_with("no legal action"));
 }
 
 TEST(Distributions, SamplesFollowTheirProbabilities) {
-  const auto categorical = make_categorical({3});
-  const auto gaussian = make_gaussian(1);
-  const std::vector<float> logits{std::log(0.1F), std::log(0.6F), std::log(0.3F)};
+  ActionSampler categorical(Space::discrete(3));
+  ActionSampler gaussian(Space::box({-1}, {1}));
+  const Tensor logits = matrix(3, {0.1, 0.6, 0.3}).log().repeat({20'000, 1});
   Rng rng;
   std::vector<double> shares(3);
   const Tensor draws = host_matrix(20'000, 1);
-  for (float& draw : elements(draws)) {
-    categorical->sample(logits, {}, {}, rng, {&draw, 1});
+  std::vector<float> log_probabilities(20'000);
+  categorical.sample(elements(logits), {}, {}, rng, elements(draws), log_probabilities);
+  for (const float draw : elements(draws)) {
     shares[static_cast<int>(draw)] += 1.0 / 20'000;
-    gaussian->sample(std::vector{3.0F}, std::vector{std::numbers::ln2_v<float>}, {}, rng,
-                     {&draw, 1});
   }
+  gaussian.sample(std::vector(20'000, 3.0F), std::vector{std::numbers::ln2_v<float>}, {}, rng,
+                  elements(draws), log_probabilities);
+  // Each block of rows has a stream of its own.
+  EXPECT_GT(std::set(elements(draws).begin(), elements(draws).end()).size(), 19'900);
   EXPECT_THAT(shares, Pointwise(DoubleNear(0.012), {0.1, 0.6, 0.3}));
   EXPECT_NEAR(draws.mean().item<double>(), 3, 0.05);
   EXPECT_NEAR(draws.std().item<double>(), 2, 0.04);
 }
 
-TEST(SquashedActions, HandDerivedGradientsAgreeWithAutograd) {
-  for (const std::size_t count : {1, 2}) {
-    Rng rng;
-    Heads heads{normal_matrix(33, 3, rng), normal_matrix(33, 3, rng, 2).sub(1)};
-    heads[1][0][0].fill_(-25);  // clamped at both ends
-    heads[1][0][1].fill_(3);
-    heads.resize(count);
-    const Tensor upstream = normal_matrix(33, 3, rng);
-    const auto results = [&](Backend backend) {
-      SquashedAction squashed(3, engine_of(backend));
-      Rng noise;
-      const auto& [actions, log_probabilities] = squashed.forward(heads, normal_noise(noise));
-      Heads all = squashed.backward(upstream, 0.3);
-      all.insert(all.end(), {actions, count == 2 ? log_probabilities : actions});
-      return all;
-    };
-    const Heads ours = results(Backend::fused);
-    const Heads theirs = results(Backend::torch);
-    for (std::size_t i = 0; i < theirs.size(); ++i) {
-      EXPECT_TRUE(is_relatively_within(ours[i], theirs[i], 1e-5))
-          << count << " heads, result " << i;
-    }
-  }
+TEST(DistributionalLosses, AProjectionSharesEachAtomBetweenItsNeighbours) {
+  const ReturnDistribution model{ReturnDistribution::Kind::categorical, 3, -1, 1};
+  const Tensor probabilities = matrix(3, {0.2, 0.3, 0.5}).expand({4, 3}).contiguous();
+  EXPECT_TRUE(is_within(
+      project(model, probabilities, matrix(1, {0, 0.25, 5, -0.5}), matrix(1, {1, 0.5, 1, 0})),
+      matrix(3, {0.2, 0.3, 0.5, 0.05, 0.5, 0.45, 0, 0, 1, 0.5, 0.5, 0}), 1e-6));
+}
+
+// The levels are 1/4 and 3/4. The errors are 0.5 and 3 for the first, and -0.5 and 2 for the
+// second.
+TEST(DistributionalLosses, AQuantileWeighsErrorsByTheirSide) {
+  const auto loss = [](double kappa) {
+    return quantile_losses(matrix(2, {0, 1}), matrix(2, {0.5, 3}), kappa).item<double>();
+  };
+  EXPECT_DOUBLE_EQ(loss(1), (0.25 * 0.125 + 0.25 * 2.5 + 0.25 * 0.125 + 0.75 * 1.5) / 2);
+  EXPECT_DOUBLE_EQ(loss(0), (0.25 * 0.5 + 0.25 * 3 + 0.25 * 0.5 + 0.75 * 2) / 2);
 }
 
 class ValueLosses : public testing::TestWithParam<Backend> {
  protected:
+  // With no rewards.
+  static Batch transitions(const Tensor& actions, float discount, const Tensor& masks = {}) {
+    const Tensor zeros = host_matrix(actions.size(0), 1);
+    return {zeros, actions, zeros, zeros, zeros.add(discount), masks};
+  }
+
   Engine engine_ = engine_of(GetParam());
-  TemporalDifference temporal_difference_{engine_};
   Rng rng_;
 };
 
 TEST_P(ValueLosses, ASaturatedTanhKeepsItsLogJacobian) {
-  SquashedAction squashed(1, engine_);
-  const auto no_noise = [](std::span<float> noise) { std::ranges::fill(noise, 0.0F); };
-  const Tensor log_p =
-      squashed.forward({matrix(1, {20, -20}), matrix(1, {0, 0})}, no_noise).log_probabilities;
+  const Heads heads{matrix(1, {20, -20}), matrix(1, {0, 0})};
+  const Tensor log_p = make_squash(engine_)->forward(heads, host_matrix(2, 1)).log_probabilities;
   EXPECT_THAT(values_of(log_p), Each(FloatNear(38.6137 - log_root_two_pi, 1e-4)));
 }
 
 TEST_P(ValueLosses, EachRowOfATd3BatchGetsItsOwnBoundedNoise) {
-  SquashedAction squashed(1, engine_);
-  squashed.forward({host_matrix(200, 1)}, {});
-  const std::vector<float> actions = values_of(squashed.smooth(0.2, 0.3, normal_noise(rng_)));
+  const Smoothing smooth = make_smoothing({.target_noise = 0.2, .target_noise_clip = 0.3}, engine_);
+  const std::vector<float> actions =
+      values_of(smooth(host_matrix(200, 1), normal_matrix(200, 1, rng_)));
   EXPECT_GT(std::set(actions.begin(), actions.end()).size(), 150);
   EXPECT_FLOAT_EQ(std::ranges::max(actions), 0.3F);
   EXPECT_FLOAT_EQ(std::ranges::min(actions), -0.3F);
 }
 
+// The prediction is 0, so the loss is the square of the target.
 TEST_P(ValueLosses, ATargetMaximisesOverLegalActionsOnly) {
-  const Batch batch{.obs = host_matrix(1, 1), .next_masks = mask_matrix(3, {1, 0, 1})};
-  const Tensor q = matrix(3, {-5, 9, -3});
-  EXPECT_THAT(values_of(temporal_difference_.greedy_values(batch, q, q)), ElementsAre(-3));
-  const Tensor chooser = matrix(3, {1, 9, 0});
-  EXPECT_THAT(values_of(temporal_difference_.greedy_values(batch, chooser, q)), ElementsAre(-5));
+  const Batch batch = transitions(matrix(1, {0}), 1, mask_matrix(3, {1, 0, 1}));
+  const QLearningLoss loss = make_q_learning_loss({.kind = TdLossKind::squared}, engine_);
+  const Heads next_q{matrix(3, {-5, 9, -3})};
+  EXPECT_EQ(number_of(loss({host_matrix(1, 3)}, {next_q, next_q, batch}).value), 9);
+  EXPECT_EQ(number_of(loss({host_matrix(1, 3)}, {next_q, {matrix(3, {1, 9, 0})}, batch}).value),
+            25);
 }
 
 TEST_P(ValueLosses, HuberAndSquaredLossOnLiteralNumbers) {
-  const Tensor q = matrix(2, {7, 0.5, 3, 7});
-  const Tensor actions = matrix(1, {1, 0});
-  const TdLoss& huber = temporal_difference_.loss(q, actions, host_matrix(2, 1), TdLossKind::huber);
-  EXPECT_DOUBLE_EQ(huber.value, (0.125 + 2.5) / 2);
-  EXPECT_THAT(values_of(huber.gradient), ElementsAre(0, 0.25, 0.5, 0));
-  const TdLoss& squared =
-      temporal_difference_.loss(q, actions, host_matrix(2, 1), TdLossKind::squared, 2);
-  EXPECT_DOUBLE_EQ(squared.value, 9.25);
-  EXPECT_THAT(values_of(squared.gradient), ElementsAre(0, 1, 6, 0));
+  const Heads q{matrix(2, {7, 0.5, 3, 7})};
+  const Batch batch = transitions(matrix(1, {1, 0}), 0);
+  const auto huber = make_q_learning_loss({.kind = TdLossKind::huber}, engine_)(q, {q, q, batch});
+  EXPECT_DOUBLE_EQ(number_of(huber.value), (0.125 + 2.5) / 2);
+  EXPECT_THAT(values_of(huber.gradient[0]), ElementsAre(0, 0.25, 0.5, 0));
+  const auto squared =
+      make_q_learning_loss({.kind = TdLossKind::squared}, engine_)(q, {q, q, batch});
+  EXPECT_DOUBLE_EQ(number_of(squared.value), 9.25 / 2);
+  EXPECT_THAT(values_of(squared.gradient[0]), ElementsAre(0, 0.5, 3, 0));
+}
+
+TEST_P(ValueLosses, EachDistributionValuesOnlyLegalActionsAndWeighsItsRows) {
+  using enum ReturnDistribution::Kind;
+  Batch batch = transitions(matrix(1, {0, 0}), 1, mask_matrix(2, {1, 0, 1, 1}));
+  for (const ReturnDistribution& returns :
+       {ReturnDistribution{mean}, {categorical, 2, -1, 1}, {quantile, 2}}) {
+    // The second action is the better one, and the predictions are those of the first.
+    const Heads q{returns.kind == mean ? matrix(2, {-1, 1, -1, 1})
+                                       : matrix(4, {-1, -1, 1, 3, -1, -1, 1, 3})};
+    batch.weights = matrix(1, {1, 1});
+    const auto plain = make_q_learning_loss({returns}, engine_)(q, {q, q, batch});
+    EXPECT_NEAR(values_of(plain.errors)[0], 0, 1e-6);
+    EXPECT_GT(number_of(plain.value), 0.1);
+    batch.weights = matrix(1, {1, 0.25});
+    const auto weighted = make_q_learning_loss({returns}, engine_)(q, {q, q, batch});
+    EXPECT_NEAR(number_of(weighted.value), number_of(plain.value) / 4, 1e-6);
+    EXPECT_TRUE(is_within(weighted.gradient[0], plain.gradient[0].div(4), 1e-6));
+  }
 }
 
 // Three linear critics, worth 1, 5 and 2 times the action.
 TEST_P(ValueLosses, CriticsCombineTheirLowestAndHighest) {
-  Critics critics({.n_critics = 3, .min_weight = 0.75}, {"c", 1, 1, {}, Activation::relu, {1}}, {},
-                  engine_);
+  const Parameters actor({}, engine_);
+  Critics critics({.n_critics = 3}, {"c", 1, 1, {}, Activation::relu, {1}}, {}, actor);
   int index = 0;
   for (const float slope : {1.0F, 5.0F, 2.0F}) {
     critics.networks()
         .parameters.modify(concat("c", index++, ".head0.weight"))
         .copy_(matrix(2, {0, slope}));
   }
-  const auto& [value, gradient] = critics.appraise(host_matrix(2, 1), matrix(1, {1, -1}), 3);
-  EXPECT_NEAR(value, (2 - 4) / 2.0, 1e-6);
-  EXPECT_THAT(values_of(gradient), ElementsAre(-1, -2));
+  const ActorLoss actor_loss = make_actor_loss({.min_weight = 0.75}, engine_);
+  const auto& loss = actor_loss({critics.forward(host_matrix(2, 1), matrix(1, {1, -1}))}, {{}});
+  EXPECT_NEAR(number_of(loss.value), -(2 - 4) / 2.0, 1e-6);
+  EXPECT_THAT(values_of(critics.action_gradient(loss.gradient.q)), ElementsAre(-1, -2));
 }
 
 TEST_P(ValueLosses, PopArtPreservesOutputsAndStandardisesTargets) {
@@ -203,7 +169,7 @@ TEST_P(ValueLosses, PopArtPreservesOutputsAndStandardisesTargets) {
   EXPECT_THAT(values_of(pop_art.normalize(matrix(1, {100, 140}))),
               Pointwise(FloatNear(1e-6), {-10 / std::sqrt(350.0F), 1.2F}));
   for (Network* network : {critics.online[0].get(), critics.target[0].get()}) {
-    const auto [scale, shift] = pop_art.units();
+    const auto& [scale, shift] = pop_art.units();
     EXPECT_TRUE(is_within(network->infer(inputs)[0].mul(scale).add(shift), before, 1e-4));
   }
 }

@@ -1,4 +1,4 @@
-#include "agents/nn/optimizer.hpp"
+#include "agents/optim/optimizer.hpp"
 
 #include "tests/support/tensors.hpp"
 
@@ -13,6 +13,7 @@ class OptimizerTest : public testing::TestWithParam<Backend> {
     return {settings, parameters_, "the test"};
   }
 
+  UpdateMetrics metrics_;
   Parameters parameters_{ParameterLayout().add("w", {37}), engine_of(GetParam())};
 };
 
@@ -34,7 +35,7 @@ TEST_P(OptimizerTest, EachKindMatchesPyTorch) {
     Optimizer stepper = optimizer("learning_rate=0.01 " + settings);
     for (int step = 0; step < gradients.size(0); ++step) {
       parameters_.gradient("w").add_(gradients[step]);  // relies on each step zeroing it
-      stepper.step();
+      stepper.step(metrics_);
     }
     EXPECT_TRUE(is_within(parameters_.value("w"), matrix(37, file.get<float>(settings)), 2e-6))
         << settings;
@@ -43,9 +44,9 @@ TEST_P(OptimizerTest, EachKindMatchesPyTorch) {
 
 TEST_P(OptimizerTest, ANanGradientChangesNoParameter) {
   parameters_.gradient("w").fill_(1)[20].fill_(NAN);
-  EXPECT_THAT([&] { optimizer("max_grad_value=1").step(); },
+  EXPECT_THAT([&] { optimizer("max_grad_value=1").step(metrics_); },
               fails_with<NumericError>("the gradient of the test is NaN"));
-  EXPECT_EQ(parameters_.norm(), 0);
+  EXPECT_EQ(number_of(parameters_.norm()), 0);
 }
 
 TEST_P(OptimizerTest, SchedulesMoveTheStep) {
@@ -63,7 +64,7 @@ TEST_P(OptimizerTest, SchedulesMoveTheStep) {
       stepper.set_progress(spent);
       parameters_.modify().zero_();
       parameters_.gradient("w").fill_(-1);
-      stepper.step();
+      stepper.step(metrics_);
       moves.push_back(values_of(parameters_.value("w"))[0]);
     }
     EXPECT_THAT(moves, Pointwise(DoubleNear(1e-6), rates)) << settings;

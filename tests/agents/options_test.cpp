@@ -22,18 +22,19 @@ const std::vector<std::string> observation_options{"frame_stack=3",
                                                    "residual_blocks=1 residual_channels=2"};
 const std::string brief_replay =
     "net_arch=[6] batch_size=4 learning_starts=10 buffer_size=24 n_envs=2 train_freq=2 ";
+const std::string shared = "share_features_extractor=true features_dim=5";
 const std::vector<Family> families{
     {"dqn",
      Space::discrete(3),
      brief_replay + "target_update_interval=8 exploration_final_eps=0.2",
      {"double_q=true", "prioritized_replay=true", "n_steps=3", "dueling=true", "noisy=factorized",
       "noisy=independent", "n_heads=3 prior_scale=1", "distribution=categorical n_atoms=5",
-      "distribution=quantile n_quantiles=4"}},
+      "distribution=quantile n_quantiles=4", "norm_reward=true", "features_dim=5"}},
     {"ppo",
      Space::discrete(3),
      "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
      {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3",
-      "rnd=true rnd_features=4", "use_sde=true", "norm_reward=true"}},
+      "rnd=true rnd_features=4", "use_sde=true", "norm_reward=true", shared}},
     {"ppo",
      Space::box({-1, 0}, {1, 3}),
      "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
@@ -42,7 +43,8 @@ const std::vector<Family> families{
     {"a2c",
      Space::multi_discrete({3, 2}),
      "net_arch=[6] n_envs=2",
-     {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3"}},
+     {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3",
+      "share_features_extractor=true"}},
     {"a3c",
      Space::box({-1}, {1}),
      "net_arch=[6] n_workers=1 round_steps=10",
@@ -50,11 +52,12 @@ const std::vector<Family> families{
     {"td3",
      Space::box({2}, {6}),
      brief_replay,
-     {"prioritized_replay=true", "n_steps=3", "norm_return=true"}},
+     {"prioritized_replay=true", "n_steps=3", "norm_return=true", "norm_reward=true", shared}},
     {"sac",
      Space::box({2, 0}, {6, 1}),
      brief_replay,
-     {"prioritized_replay=true", "n_steps=3", "use_sde=true"}}};
+     {"prioritized_replay=true", "n_steps=3", "use_sde=true use_sde_at_warmup=true",
+      "share_features_extractor=true"}}};
 
 bool mentions(const std::string& text, const char* word) {
   return text.find(word) != std::string::npos;
@@ -160,8 +163,6 @@ TEST(Options, OnesThatWouldDoNothingAreRefusedByName) {
   }
   EXPECT_THAT([&] { Learner("ppo", env, "recurrent=gru sequence_length=7"); },
               fails_with("divides n_steps"));
-  EXPECT_THAT([&] { Learner("ppo", env, "layer_norm=true", {Backend::fused}); },
-              fails_with("layer_norm does not combine"));
 }
 
 // Shows a sign once, and pays for naming it a step later.
@@ -241,6 +242,41 @@ TEST(Ideas, CategoriesAndQuantilesRecoverTheReturnsOfABet) {
       EXPECT_NEAR(mass_near(insight, -1), 0.7, 0.06);
     }
   }
+}
+
+// Two steps pay 1000 and 3000, and the huge targets would take these few updates nowhere.
+TEST(ReplayAgents, LearnFromNormalisedRewardsAndGiveValuesInTheTasksUnits) {
+  for (const std::string agent : {"dqn", "td3"}) {
+    Script script{.step = [](Moment& now, Action) {
+      now.obs[0] = 1;
+      return StepResult{now.step == 1 ? 1000.0 : 3000.0, now.step == 2};
+    }};
+    script.spec.action = agent == "dqn" ? Space::discrete(2) : Space::box({-1}, {1});
+    const Scripted env(script);
+    Learner learner(agent, env,
+                    "norm_reward=true gamma=0.5 tau=0.1 net_arch=[16] batch_size=32 "
+                    "learning_rate=0.003 train_freq=1" +
+                        std::string(agent == "dqn" ? " target_update_interval=1" : ""));
+    const Insight insight = learner.train(2000).agent->policy()->inspect({std::vector<float>{0}});
+    EXPECT_NEAR(*insight.value, 2500, 100) << agent;
+  }
+}
+
+TEST(Sde, AtWarmupThePolicyActsInPlaceOfUniformActions) {
+  const auto widest_action = [](const std::string& settings) {
+    float widest = 0;
+    Script script{.step = [&](Moment&, Action action) {
+      widest = std::max(widest, std::abs(action[0]));
+      return StepResult();
+    }};
+    script.spec.action = Space::box({-1}, {1});
+    const Scripted env(script);
+    Learner("sac", env, "use_sde=true log_std_init=-9 head_init=0.001 net_arch=[4] " + settings)
+        .train(90);
+    return widest;
+  };
+  EXPECT_GT(widest_action("use_sde_at_warmup=false"), 0.8);
+  EXPECT_LT(widest_action("use_sde_at_warmup=true"), 0.1);
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
-// The parts that settings add to networks and losses.
+// The parts that settings add to networks.
 
-#include "agents/buffers/rollout_collector.hpp"
-#include "agents/distillation.hpp"
-#include "agents/losses/q_loss.hpp"
+#include "agents/algorithms/on_policy.hpp"
+#include "agents/backends/backends.hpp"
+#include "agents/collect/rollout_collector.hpp"
+#include "agents/models/rnd.hpp"
 #include "agents/nn/initialize.hpp"
 #include "agents/nn/network_json.hpp"
-#include "core/statistics.hpp"
+#include "core/base/statistics.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace hone::test {
@@ -27,7 +28,7 @@ const std::vector<NetworkSpec> specs_with_parts{
       s.noise = WeightNoise::factorized, s.branched = true, s.dueling_atoms = 1;
     }),
     varied([](NetworkSpec& s) { s.noise = WeightNoise::independent, s.layer_norm = true; }),
-    varied([](NetworkSpec& s) { s.spread = Spread::of_learned_features; }),
+    varied([](NetworkSpec& s) { s.sde = SdeMode::trained_features; }),
     varied([](NetworkSpec& s) { s.embedding_rows = 4, s.embedding_size = 2; }),
     varied([](NetworkSpec& s) { s.image = {2, 5, 5}, s.convolutions = {{3, 3, 2}, {2, 1, 1}}; }),
     varied([](NetworkSpec& s) {
@@ -42,9 +43,10 @@ void check_gradient(const NetworkSpec& spec, Backend backend) {
   const auto network = make_network(spec, parameters);
   Rng rng(3);
   parameters.modify().copy_(normal_matrix(1, parameters.layout().size(), rng, 0.2)[0]);
-  for (const ArraySpec& array : spec.arrays()) {
+  for (const WeightSpec& array : spec.layers().weights()) {
     if (!spec.image.empty() &&
-        !array.is_dense) {  // keeps ReLU off its kink, where there is no slope
+        array.group !=
+            WeightSpec::Group::dense) {  // keeps ReLU off its kink, where there is no slope
       parameters.modify(array.name).mul_(0.15).add_(array.shape.size() == 1 ? 0.8 : 0);
     }
   }
@@ -83,11 +85,34 @@ TEST(NetworkParts, EachArraysGradientMatchesItsFiniteDifference) {
   for (const NetworkSpec& spec : specs_with_parts) {
     SCOPED_TRACE(spec.describe());
     check_gradient(spec, Backend::torch);
-    if (spec.beyond_fused().empty()) {
-      check_gradient(spec, Backend::fused);
-    }
+    check_gradient(spec, Backend::fused);
     EXPECT_EQ(load_network(save_network(spec)), spec);
   }
+}
+
+TEST(NetworkParts, AnImageNeedsConvolutionsAndOnlyAnExtractorCanBeShared) {
+  EXPECT_THAT([] { varied([](NetworkSpec& s) { s.image = {2, 5, 5}; }); },
+              fails_with("out of range"));
+  EXPECT_THAT([] { varied([](NetworkSpec& s) { s.extractor_owner = "actor"; }); },
+              fails_with("out of range"));
+}
+
+// A checkpoint holds the flat tensor, so this order is part of its format.
+TEST(NetworkParts, WeightsAreStoredInTheOrderOfFormatOne) {
+  const NetworkSpec spec = varied([](NetworkSpec& s) {
+    s.image = {2, 5, 5}, s.convolutions = {{3, 3, 2}}, s.hidden = {6}, s.layer_norm = true;
+    s.recurrence = Recurrence::gru, s.recurrent_size = 4, s.sde = SdeMode::fixed_features;
+    s.noise = WeightNoise::independent;
+  });
+  std::string names;
+  for (const WeightSpec& weight : spec.layers().weights()) {
+    names += weight.name.substr(2) + " ";
+  }
+  EXPECT_EQ(names,
+            "conv0.weight conv0.bias memory.weight_ih memory.weight_hh memory.bias_ih "
+            "memory.bias_hh layer0.norm.weight layer0.norm.bias log_std layer0.weight layer0.bias "
+            "head0.weight head0.bias layer0.weight_sigma layer0.bias_sigma head0.weight_sigma "
+            "head0.bias_sigma ");
 }
 
 TEST(NetworkParts, DuellingAddsTheValueToAdvantagesWithoutTheirMean) {
@@ -121,22 +146,22 @@ TEST(NetworkParts, FactorisedNoiseHasRankOneAndIndependentNoiseHasNot) {
   }
 }
 
-TEST(StateDependentNoise, IsKeptForItsPeriodAndHasTheSpreadThatTheActorGives) {
+TEST(StateDependentNoise, IsKeptForItsPeriodAndHasTheDeviationThatTheActorGives) {
   NetworkSpec spec{"actor", 2, 0, {8}, Activation::tanh, {2}};
   const SdeSettings settings{true, 3};
-  settings.apply(spec, Space::uniform_box(-1, 1, {2}), Spread::of_features);
+  settings.apply(spec, Space::uniform_box(-1, 1, {2}), SdeMode::fixed_features);
   Parameters parameters(ParameterLayout().add(spec), {});
   Rng rng;
   parameters.modify().copy_(normal_matrix(1, parameters.layout().size(), rng)[0]);
   const auto actor = make_network(spec, parameters);
   const Heads& heads = actor->infer({matrix(2, {0.3, -1, 0.3, -1})});
-  SdeNoise noise(settings, spec);
+  SdeNoise noise(settings, parameters, spec);
   std::vector<float> scores;
   for (int period = 0; period < 3000; ++period) {
-    const std::vector<float> first = listed(noise.step(heads, parameters, rng));
+    const std::vector<float> first = listed(noise.step(heads, rng));
     ASSERT_NE(first[0], first[2]);
-    ASSERT_EQ(listed(noise.step(heads, parameters, rng)), first);
-    ASSERT_EQ(listed(noise.step(heads, parameters, rng)), first);
+    ASSERT_EQ(listed(noise.step(heads, rng)), first);
+    ASSERT_EQ(listed(noise.step(heads, rng)), first);
     scores.insert(scores.end(), first.begin(), first.end());
   }
   EXPECT_NEAR(moments_of(scores).mean, 0, 0.03);
@@ -160,7 +185,7 @@ Script restless(const Space& observation, const Space& action) {
 
 // Training sees what acting saw: the same log-probabilities and values, from any sequences in any
 // order, across resets and in later rollouts. The policy, stepping alone, sees it too.
-TEST(Rollouts, AreReplayedExactlyWithMemoryStacksAndNoise) {
+TEST(Rollouts, AreReplayedExactlyWithRecurrenceStacksAndNoise) {
   for (const std::string options :
        {"recurrent=lstm recurrent_size=5", "recurrent=gru recurrent_size=5 use_sde=true",
         "use_sde=true", "conv_channels=[2] conv_kernels=[2]"}) {
@@ -177,19 +202,20 @@ TEST(Rollouts, AreReplayedExactlyWithMemoryStacksAndNoise) {
     model.initialize(1);
     Progress progress;
     Samples batch(0, collector.shape());
+    const PolicyGradientLoss surrogate = policy_gradient_for({}, env.spec().action, model.engine());
     for (int round = 0; round < 3; ++round) {
       const Rollout& rollout = collector.collect(model, progress);
       batch.gather(rollout, std::vector{7, 2, 3, 8, 0});
       ASSERT_EQ(batch.size(), 5 * length);
       batch.returns.copy_(batch.values.add(2));
-      const PolicyGradientLoss& loss = model.loss(batch, {.clip_range = 1e-5});
-      EXPECT_EQ(loss.clip_fraction, 0);
-      EXPECT_NEAR(loss.value, 4, 1e-5);  // which any padding would dilute
+      const auto& loss = surrogate(model.forward(batch), {batch, make_scalar(1e-5)});
+      EXPECT_EQ(number_of(loss.clip_fraction), 0);
+      EXPECT_NEAR(number_of(loss.value_loss), 4, 1e-5);  // which any padding would dilute
     }
   }
 }
 
-TEST(Rollouts, APolicyWithMemoryAndStacksValuesEachStepAsTrainingDid) {
+TEST(Rollouts, ARecurrentPolicyWithStacksValuesEachStepAsTrainingDid) {
   const ActorCriticSettings settings{
       .ortho_init = false, .recurrent = Recurrence::lstm, .recurrent_size = 5};
   const Scripted env(counting(3));
@@ -215,7 +241,7 @@ TEST(Rollouts, APolicyWithMemoryAndStacksValuesEachStepAsTrainingDid) {
   EXPECT_NEAR(second.last_values[0], values[2], 1e-6);
 }
 
-TEST(Distillations, SeeTheFinalObservationAndNeverTheReset) {
+TEST(RandomNetworkDistillation, SeeTheFinalObservationAndNeverTheReset) {
   for (const int stack : {1, 2}) {
     const Scripted env(counting(0, 3));
     RolloutCollector collector({.n_steps = 4, .encoder = {.frame_stack = stack}}, env, {},
@@ -229,96 +255,29 @@ TEST(Distillations, SeeTheFinalObservationAndNeverTheReset) {
   }
 }
 
-TEST(Distillations, RewardWhatIsNewAndCarryItAcrossAnEnding) {
+TEST(RandomNetworkDistillation, RewardWhatIsNewAndCarryItAcrossAnEnding) {
   const ObservationEncoder encoder(Space::uniform_box(0, 1, {3}), {});
-  Distillation distillation(
-      {.rnd = true, .rnd_coef = 2, .rnd_gamma = 0.5, .rnd_learning_rate = 0.01}, {}, encoder, 1, {},
-      1);
+  Rnd rnd({.rnd = true, .rnd_coef = 2, .rnd_gamma = 0.5, .rnd_learning_rate = 0.01}, {}, encoder, 1,
+          {}, 1);
   Rollout rollout(3, 1, {.obs = 3, .actions = 1, .intrinsic = true});
   rollout.obs.copy_(matrix(3, {1, 0, 0, 0, 1, 0, 1, 0, 0}));
   rollout.last_obs.copy_(matrix(3, {0, 0, 1}));
   rollout.ended = {0, 1, 0};
-  rollout.final_obs[1] = {1, 1, 0};
+  const Tensor last = matrix(3, {1, 1, 0});
+  std::ranges::copy(bytes_of(last), std::back_inserter(rollout.final_obs));
+  rollout.final_rows = {1};
   Metrics metrics;
+  UpdateMetrics update_metrics;
   for (int round = 0; round < 300; ++round) {
     rollout.advantages.fill_(1);
-    distillation.reward(rollout, 1, metrics);
-    distillation.learn(rollout, std::vector{0, 1}, metrics);
+    rnd.reward(rollout, 1, metrics);
+    rnd.learn(rollout, std::vector{0, 1}, update_metrics);
   }
   const std::vector<float> returns = values_of(rollout.intrinsic_returns);
   EXPECT_GT(returns[2], 0.1);
   EXPECT_NEAR(returns[1] / returns[2], 0.5, 0.01);
   EXPECT_NEAR(returns[0] / returns[2], 0.25, 0.01);
   EXPECT_TRUE(is_within(rollout.advantages, rollout.intrinsic_returns.mul(2).add(1), 1e-6));
-}
-
-TEST(DistributionalLosses, AProjectionSharesEachAtomBetweenItsNeighbours) {
-  const ReturnModel model{ReturnModel::Kind::categorical, 3, -1, 1};
-  const Tensor probabilities = matrix(3, {0.2, 0.3, 0.5}).expand({4, 3}).contiguous();
-  EXPECT_TRUE(is_within(
-      project(model, probabilities, matrix(1, {0, 0.25, 5, -0.5}), matrix(1, {1, 0.5, 1, 0})),
-      matrix(3, {0.2, 0.3, 0.5, 0.05, 0.5, 0.45, 0, 0, 1, 0.5, 0.5, 0}), 1e-6));
-}
-
-// The levels are 1/4 and 3/4. The errors are 0.5 and 3 for the first, and -0.5 and 2 for the
-// second.
-TEST(DistributionalLosses, AQuantileWeighsErrorsByTheirSide) {
-  const auto loss = [](double kappa) {
-    return quantile_losses(matrix(2, {0, 1}), matrix(2, {0.5, 3}), kappa).item<double>();
-  };
-  EXPECT_DOUBLE_EQ(loss(1), (0.25 * 0.125 + 0.25 * 2.5 + 0.25 * 0.125 + 0.75 * 1.5) / 2);
-  EXPECT_DOUBLE_EQ(loss(0), (0.25 * 0.5 + 0.25 * 3 + 0.25 * 0.5 + 0.75 * 2) / 2);
-}
-
-TEST(QLosses, EachModelValuesOnlyLegalActionsAndWeighsItsRows) {
-  using enum ReturnModel::Kind;
-  const Batch batch{host_matrix(2, 1), matrix(1, {0, 0}),           matrix(1, {0, 0}), {},
-                    matrix(1, {1, 1}), mask_matrix(2, {1, 0, 1, 1})};
-  for (const ReturnModel& model : {ReturnModel{mean}, {categorical, 2, -1, 1}, {quantile, 2}}) {
-    for (const Backend backend : {Backend::fused, Backend::torch}) {
-      // The second action is the better one, and the predictions are those of the first.
-      const Tensor outputs =
-          model.kind == mean ? matrix(2, {-1, 1, -1, 1}) : matrix(4, {-1, -1, 1, 3, -1, -1, 1, 3});
-      QLoss q_loss(model, {}, engine_of(backend));
-      const TdLoss& plain = q_loss({outputs, outputs, outputs}, batch, {});
-      const double value = plain.value;
-      const Tensor gradient = plain.gradient.clone();
-      EXPECT_NEAR(values_of(plain.errors)[0], 0, 1e-6);
-      EXPECT_GT(value, 0.1);
-      const TdLoss& weighted = q_loss({outputs, outputs, outputs}, batch, matrix(1, {1, 0.25}));
-      EXPECT_NEAR(weighted.value, value / 4, 1e-6);
-      EXPECT_TRUE(is_within(weighted.gradient, gradient.div(4), 1e-6));
-    }
-  }
-}
-
-TEST(QLosses, TheFusedLossesOnDistributionsMatchTheirDefinitions) {
-  using enum ReturnModel::Kind;
-  Rng rng(1);
-  const auto random = [&](int width) {
-    const Tensor values = host_matrix(4, width);
-    std::ranges::generate(elements(values), [&] { return 2 * rng.normal(); });
-    return values;
-  };
-  // The rewards reach past both ends of the support, and one transition has ended.
-  const Batch batch{
-      host_matrix(4, 1),           matrix(1, {0, 2, 1, 1}),
-      matrix(1, {0.3, -9, 4, 1}),  {},
-      matrix(1, {0.9, 0.5, 1, 0}), mask_matrix(3, {1, 0, 1, 1, 1, 1, 0, 0, 1, 1, 1, 0})};
-  const QOutputs outputs{random(21), random(21), random(21)};
-  const Tensor weights = matrix(1, {1, 0.5, 0.25, 2});
-  for (const auto& [model, kappa] : {std::pair(ReturnModel{categorical, 7, -3, 5}, 1.0),
-                                     {{quantile, 7}, 1.5},
-                                     {{quantile, 7}, 0}}) {
-    QLoss fused(model, {.kappa = kappa}, engine_of(Backend::fused));
-    QLoss defined(model, {.kappa = kappa}, engine_of(Backend::torch));
-    const TdLoss& found = fused(outputs, batch, weights);
-    const TdLoss& expected = defined(outputs, batch, weights);
-    EXPECT_NEAR(found.value, expected.value, 1e-5);
-    EXPECT_NEAR(found.prediction, expected.prediction, 1e-5);
-    EXPECT_TRUE(is_within(found.gradient, expected.gradient, 1e-6));
-    EXPECT_THAT(values_of(found.errors), Pointwise(FloatNear(1e-5), values_of(expected.errors)));
-  }
 }
 
 }  // namespace

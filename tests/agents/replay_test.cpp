@@ -1,8 +1,8 @@
 #include <numeric>
 #include <set>
 
+#include "agents/algorithms/dqn.hpp"
 #include "agents/buffers/replay_buffer.hpp"
-#include "agents/dqn.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace hone::test {
@@ -27,16 +27,15 @@ struct Filled {
   }
 
   // Each is an observation, a reward, a next observation where it counts, and a discount.
-  std::set<std::vector<float>> transitions(float unit = 1) {
+  std::set<std::vector<float>> transitions() {
     const Batch& batch = buffer.sample(400, encoder, rng);
     std::set<std::vector<float>> seen;
     for (int row = 0; row < batch.size(); ++row) {
-      std::vector<float> entry = values_of(batch.obs[row].mul(unit).round());
+      std::vector<float> entry = values_of(batch.obs[row].to(at::kFloat));
       entry.push_back(elements(batch.rewards)[row]);
       const float discount = elements(batch.discounts)[row];
       if (discount > 0) {
-        std::ranges::copy(values_of(batch.next_obs[row].mul(unit).round()),
-                          std::back_inserter(entry));
+        std::ranges::copy(values_of(batch.next_obs[row].to(at::kFloat)), std::back_inserter(entry));
       }
       entry.push_back(discount);
       seen.insert(entry);
@@ -86,17 +85,15 @@ TEST(StackedReplay, FramesComeFromTheirOwnEpisodeAndTheOldestKeepsItsPast) {
   for (const bool bytes : {false, true}) {
     Script script = climbing(4);
     script.spec.observation = bytes ? Space::bytes({1}) : script.spec.observation;
-    const float unit = bytes ? 255 : 1;
     Filled filled(script, {.capacity = 3, .gamma = 1}, 3);
-    EXPECT_EQ(filled.step(9).transitions(unit),
+    EXPECT_EQ(filled.step(9).transitions(),
               (Transitions{
                   {1, 2, 3, 3, 2, 3, 4, 1}, {2, 3, 4, 4, 3, 4, 5, 1}, {0, 0, 1, 1, 0, 1, 2, 1}}));
-    const Tensor now = host_matrix(1, 3);
-    filled.buffer.read_current(filled.encoder, elements(now));
-    EXPECT_THAT(values_of(now.mul(unit).round()), ElementsAre(0, 1, 2));
-    EXPECT_EQ(
-        Filled(script, {.capacity = 2, .n_steps = 2, .gamma = 1}, 3).step(4).transitions(unit),
-        (Transitions{{1, 2, 3, 7, 3, 4, 5, 1}, {2, 3, 4, 4, 3, 4, 5, 1}}));
+    const Tensor now = filled.encoder.input_matrix(1);
+    filled.buffer.read_current(filled.encoder, now);
+    EXPECT_THAT(values_of(now.to(at::kFloat)), ElementsAre(0, 1, 2));
+    EXPECT_EQ(Filled(script, {.capacity = 2, .n_steps = 2, .gamma = 1}, 3).step(4).transitions(),
+              (Transitions{{1, 2, 3, 7, 3, 4, 5, 1}, {2, 3, 4, 4, 3, 4, 5, 1}}));
   }
 }
 

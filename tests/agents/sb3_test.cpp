@@ -2,13 +2,13 @@
 // before clipping (relative 1e-4), and its weights after ten or more of them (1e-5).
 // scripts/record-fixtures recorded that side.
 
-#include "agents/a3c.hpp"
-#include "agents/ddpg.hpp"
-#include "agents/dqn.hpp"
-#include "agents/ppo.hpp"
-#include "agents/sac.hpp"
-#include "core/rows.hpp"
-#include "core/statistics.hpp"
+#include "agents/algorithms/a3c.hpp"
+#include "agents/algorithms/ddpg.hpp"
+#include "agents/algorithms/dqn.hpp"
+#include "agents/algorithms/ppo.hpp"
+#include "agents/algorithms/sac.hpp"
+#include "core/base/rows.hpp"
+#include "core/base/statistics.hpp"
 #include "tests/agents/devices.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -93,19 +93,31 @@ class LikeSb3 : public testing::TestWithParam<Compute> {
     return rollout;
   }
 
-  Batch batch(int update) const {
+  // On the device, with the noise of the last `draws` of its two actions.
+  Batch batch(int update, int draws = 0) const {
     const std::string prefix = concat("batch", update, ".");
-    return {stored(prefix + "obs", 5), stored(prefix + "actions", action_.size()),
-            stored(prefix + "rewards"), stored(prefix + "next_obs", 5),
-            stored(prefix + "discounts")};
+    Batch batch{stored(prefix + "obs", 5), stored(prefix + "actions", action_.size()),
+                stored(prefix + "rewards"), stored(prefix + "next_obs", 5),
+                stored(prefix + "discounts")};
+    if (draws > 0) {
+      const Heads noise = stored(prefix + "noise", action_.size()).split(batch.size());
+      batch.noise = draws > 1 ? noise.at(0) : Tensor();
+      batch.next_noise = noise.at(draws - 1);
+    }
+    upload(batch.tensors(), start_engine(GetParam()).device);
+    return batch;
   }
 
-  NormalNoise noise(int update) const {
-    return [recorded = file_.get<float>(concat("batch", update, ".noise")),
-            draw = 0](std::span<float> values) mutable {
-      ASSERT_LE((draw + 1) * values.size(), recorded.size());
-      std::ranges::copy(row_of(recorded, draw++, values.size()), values.begin());
-    };
+  // Leaves the gradient in the model's parameters, and returns the loss.
+  double find_gradient(ActorCritic& model, Samples batch, const PolicyGradientSettings& settings,
+                       std::optional<double> clip_range) const {
+    const Engine& engine = model.engine();
+    upload(batch.tensors(), engine.device);
+    const auto loss = policy_gradient_for(settings, action_, engine)(
+        model.forward(batch),
+        {batch, clip_range ? make_scalar(*clip_range, engine.device) : Tensor()});
+    model.backward(loss.gradient);
+    return number_of(loss.value);
   }
 
   void compare_ppo(const std::string& recording, const Space& action, const std::string& settings) {
@@ -119,9 +131,7 @@ class LikeSb3 : public testing::TestWithParam<Compute> {
 
     Samples first(0, {5, action.size()});
     first.gather(data, orders.first(16));
-    const PolicyGradientLoss& loss = ppo.model().loss(first, {0.2, {}, 0.02, 0.5, true});
-    expect_figure(loss.total, "losses");
-    ppo.model().backward(loss);
+    expect_figure(find_gradient(ppo.model(), first, {0.02, 0.5, true}, 0.2), "losses");
     expect_gradient(parameters.gradients(), parameters);
     parameters.gradients().zero_();
 
@@ -142,16 +152,14 @@ class LikeSb3 : public testing::TestWithParam<Compute> {
     expect_weights("after", parameters);
   }
 
-  template <class T>
-  void compare_action_value_agent(T& agent, bool has_target_actor) {
-    ActionValueModel& model = agent.model();
-    Trainable& critics = model.critics.networks();
-    load(model.actor);
+  void compare_off_policy(OffPolicyAgent& agent, int draws) {
+    Trainable& critics = agent.critics.networks();
+    load(agent.actor);
     load(critics);
     bool actor_has_learned = false;
     for (int update = 0; update < 12; ++update) {
-      agent.learn(batch(update), noise(update), progress_);
-      const auto metrics = take_metrics(progress_);
+      agent.update(batch(update, draws), update);
+      const auto metrics = take_metrics(agent.metrics);
       ASSERT_EQ(metrics.contains("train/actor_loss"),
                 !std::isnan(file_.get<double>("actor_loss")[update]));
       for (const std::string tag : {"critic_loss", "actor_loss", "ent_coef"}) {
@@ -163,14 +171,14 @@ class LikeSb3 : public testing::TestWithParam<Compute> {
         expect_first_gradient(critics);
       }
       if (metrics.contains("train/actor_loss") && !std::exchange(actor_has_learned, true)) {
-        expect_first_gradient(model.actor);
+        expect_first_gradient(agent.actor);
       }
     }
-    expect_weights("after", model.actor.parameters);
+    expect_weights("after", agent.actor.parameters);
     expect_weights("after", critics.parameters);
     expect_weights("target", critics.target_parameters);
-    if (has_target_actor) {
-      expect_weights("target", model.actor.target_parameters);
+    if (draws < 2) {
+      expect_weights("target", agent.actor.target_parameters);
     }
   }
 
@@ -195,12 +203,14 @@ TEST_P(LikeSb3, A2c) {
                            "ent_coef=0.02");
     ActorCritic& model = a2c.shared();
     model.parameters().modify().copy_(flat("before", model.parameters()));
-    model.backward(model.loss(rollout(0, 5, 1), {.ent_coef = 0.02}));
+    const Rollout first = rollout(0, 5, 1);
+    find_gradient(model, static_cast<const Samples&>(first), {.ent_coef = 0.02}, {});
     expect_gradient(model.parameters().gradients(), model.parameters());
     model.parameters().gradients().zero_();
     for (int update = 0; update < 12; ++update) {
-      a2c.learn(model, rollout(update, 5, 1), progress_);
-      expect_figure(take_metrics(progress_).at("train/loss"), "losses", update);
+      Rollout data = rollout(update, 5, 1);
+      a2c.update(0, data, progress_);
+      expect_figure(take_metrics(a2c.metrics()).at("train/loss"), "losses", update);
     }
     expect_weights("after", model.parameters());
   }
@@ -210,8 +220,8 @@ TEST_P(LikeSb3, Dqn) {
   auto& dqn = start<Dqn>("sb3_dqn", "dqn", three_options, "learning_rate=1e-3 max_grad_norm=0.3");
   load(dqn.q());
   for (int update = 0; update < 12; ++update) {
-    dqn.learn(batch(update), progress_);
-    const auto metrics = take_metrics(progress_);
+    dqn.update(batch(update));
+    const auto metrics = take_metrics(dqn.metrics());
     expect_figure(metrics.at("train/loss"), "loss", update);
     if (update == 0) {
       ASSERT_GT(metrics.at("train/grad_norm"), 0.3);
@@ -240,16 +250,15 @@ TEST_P(LikeSb3, DqnMovesItsTargetEveryIntervalOfEnvironmentSteps) {
 }
 
 TEST_P(LikeSb3, Ddpg) {
-  compare_action_value_agent(start<Ddpg>("sb3_ddpg", "ddpg", unit_square, "tau=0.1"), true);
+  compare_off_policy(start<Ddpg>("sb3_ddpg", "ddpg", unit_square, "tau=0.1"), 0);
 }
 
 TEST_P(LikeSb3, Td3) {
-  compare_action_value_agent(start<Ddpg>("sb3_td3", "td3", unit_square, "tau=0.1"), true);
+  compare_off_policy(start<Ddpg>("sb3_td3", "td3", unit_square, "tau=0.1"), 1);
 }
 
 TEST_P(LikeSb3, Sac) {
-  compare_action_value_agent(
-      start<Sac>("sb3_sac", "sac", unit_square, "tau=0.1 learning_rate=1e-3"), false);
+  compare_off_policy(start<Sac>("sb3_sac", "sac", unit_square, "tau=0.1 learning_rate=1e-3"), 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, LikeSb3, every_placement(), placement_suffix);

@@ -99,9 +99,11 @@ def package():
 
 @pytest.fixture
 def gym(hone, package):
-    """Hone, with this Python and the module gym_tasks at hand."""
+    """Hone, with this Python and the modules of tasks at hand."""
     package("gymnasium")
-    hone.environment |= {"HONE_PYTHON": sys.executable, "PYTHONDONTWRITEBYTECODE": "1"}
-    shutil.copy(Path(__file__).with_name("gym_tasks.py"), hone.folder)
+    hone.environment["HONE_PYTHON"] = sys.executable
+    hone.environment.setdefault("PYTHONPYCACHEPREFIX", str(hone.binary.parents[1] / "bytecode"))
+    for module in ("gym_tasks.py", "user_tasks.py"):
+        shutil.copy(Path(__file__).with_name(module), hone.folder)
     (hone.folder / "imported").touch()
     return hone

@@ -39,15 +39,32 @@ def test_every_link_leads_somewhere_and_every_page_and_picture_has_one():
 
 def test_includes_against_the_architecture_are_found(tmp_path):
     wrong = {
-        "core/a.cpp": '"agents/dqn.hpp"',
-        "envs/b.cpp": "<ATen/core/Tensor.h>",
-        "viz/c.hpp": "<hone/envs/envs.hpp>",
-        "viz/include/hone/viz/d.hpp": '"core/text.hpp"',
+        "agents/losses/a.cpp": '"agents/losses/fused/twins.hpp"',
+        "agents/nn/b.hpp": '"agents/buffers/rollout.hpp"',
+        "core/base/c.cpp": '"agents/algorithms/dqn.hpp"',
+        "core/unlisted/d.cpp": "<vector>",
+        "envs/classic/e.cpp": "<ATen/core/Tensor.h>",
+        "viz/include/hone/viz/f.hpp": '"core/base/text.hpp"',
+        "viz/stage/g.hpp": "<hone/envs/envs.hpp>",
     }
-    for path, header in (wrong | {"cli/fine.cpp": '"agents/dqn.hpp"'}).items():
+    fine = {
+        "agents/buffers/h.cpp": '"agents/nn/layers.hpp"',
+        "cli/commands/i.cpp": '"agents/algorithms/dqn.hpp"',
+    }
+    crowd = {f"cli/bench/{number}.cpp": "<vector>" for number in range(21)}
+    for path, header in (wrong | fine | crowd).items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(f"#include {header}\n")
     script = [sys.executable, ROOT / "scripts/check_includes.py", tmp_path]
     result = subprocess.run(script, capture_output=True, text=True)
     assert result.returncode == 1
-    assert [line.partition(":")[0] for line in result.stderr.splitlines()] == list(wrong)
+    assert [line.partition(":")[0] for line in result.stderr.splitlines()] == [*wrong, "cli/bench"]
+
+
+def test_a_type_that_two_components_define_is_found(tmp_path):
+    for path, namespace in (("agents/nn/a", "hone"), ("viz/paint/b", "hone"), ("viz/api/c", "")):
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / f"{path}.hpp").write_text(f"namespace {namespace} {{\nstruct Layer {{}};\n")
+    script = [sys.executable, ROOT / "scripts/check_includes.py", tmp_path]
+    result = subprocess.run(script, capture_output=True, text=True)
+    assert result.stderr == "viz/paint/b.hpp: hone::Layer is defined in agents/nn/a.hpp too\n"

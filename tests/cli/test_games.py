@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 
@@ -108,3 +109,21 @@ def test_with_no_display_play_is_in_the_terminal(hone, zero):
     assert "against mcts:10000" in out
     assert "Red wins" in out
     assert "The game is over" in out
+
+
+def test_play_takes_the_evaluation_settings_that_are_given_and_marks_the_winning_line(hone):
+    def play(options, moves):
+        (hone.folder / "moves").write_text(moves)
+        with (hone.folder / "moves").open() as typed:
+            return hone(f"play ConnectFour {options}", stdin=typed).stdout
+
+    def stones_at_first(said):
+        board = [line for line in said.splitlines() if re.fullmatch(r"[ .XO\[\]]{20,}", line)][:6]
+        return sum(line.count("X") + line.count("O") for line in board)
+
+    assert stones_at_first(play("", "")) == 0
+    opened = play("--set env.eval_opening_moves=4 --set env.eval_opponents=mcts:7,random", "")
+    assert stones_at_first(opened) == 4
+    assert "mcts:7" in opened
+    assert "(X)" not in opened
+    assert len(re.findall(r"\([XO]\)", play("", "1\n2\n7\n6\n3\n5\n4\n" * 6))) >= 3

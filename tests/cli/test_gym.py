@@ -12,8 +12,10 @@ ECHO = "gym:gym_tasks:Echo-v0"
 COUNTER = "gym:gym_tasks:Counter-v0"
 FAULTY = "gym:gym_tasks:Faulty-v0"
 QUICK = "--set eval_every=0 --set final_eval_episodes=5"
+# With a higher rate and no entropy bonus, some seeds settle on a wrong action for one of the cues.
 LEARN = (
-    f"--steps 6000 --set n_envs=4 --set n_steps=32 --set gamma=0 --set learning_rate=0.003 {QUICK}"
+    "--steps 6000 --set n_envs=4 --set n_steps=32 --set gamma=0 --set learning_rate=0.001"
+    f" --set ent_coef=0.05 {QUICK}"
 )
 
 

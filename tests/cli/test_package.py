@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -31,22 +32,26 @@ def prefix(tmp_path_factory):
     return installed
 
 
-@pytest.fixture(scope="module")
-def built(prefix):
-    folder = prefix.parent / "examples"
-    flags = "-DCMAKE_CXX_FLAGS=-O1 -Wall -Wextra -Werror -Wno-restrict"
-    shell(
-        "cmake",
-        "-S",
-        ROOT / "examples",
-        "-B",
-        folder,
+def build_examples(examples, prefix, name):
+    """From a copy, so that ccache compiles once what two versions of the examples share."""
+    folder = prefix.parent / name
+    shutil.copytree(examples, folder / "source")
+    options = [
         "-GNinja",
         f"-DCMAKE_PREFIX_PATH={prefix}",
-        flags,
-    )
-    shell("cmake", "--build", folder, "--parallel", str(os.cpu_count()))
-    return folder
+        "-DCMAKE_CXX_FLAGS=-O1 -Wall -Wextra -Werror -Wno-restrict",
+        f"-DCMAKE_CXX_COMPILER_LAUNCHER={shutil.which('ccache') or ''}",
+    ]
+    shell("cmake", "-S", folder / "source", "-B", folder / "build", *options)
+    cache = {"CCACHE_BASEDIR": str(folder), "CCACHE_DIR": str(prefix.parent / "ccache")}
+    jobs = str(os.cpu_count())
+    shell("cmake", "--build", folder / "build", "--parallel", jobs, env=os.environ | cache)
+    return folder / "build"
+
+
+@pytest.fixture(scope="module")
+def built(prefix):
+    return build_examples(ROOT / "examples", prefix, "examples")
 
 
 @pytest.fixture
@@ -68,6 +73,13 @@ def test_each_header_compiles_by_itself(prefix, tmp_path):
 def test_the_programs_bring_their_presets(installed):
     installed.binary = installed.binary.with_name("hone-ppo")
     assert installed.json("CartPole")["eval"]["mean"] == 500
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_the_examples_of_a_release_build_unchanged_and_learn(installed, prefix, release):
+    old = build_examples(ROOT / "tests/released" / release / "examples", prefix, release)
+    installed("check", old / "libhover.so")
+    assert figures(shell(old / "engine_loop", cwd=installed.folder))[0] > 0.8
 
 
 def test_a_box2d_task_trains_until_the_callback_stops_it(installed, built):
@@ -137,7 +149,7 @@ def test_a_plugin_resumes_exactly_once_it_is_named_again(installed, built):
     ("source", "message"),
     [
         ('extern "C" const int hone_plugin = 0;', "has plug-in version 0, and this Hone takes"),
-        ('extern "C" const long hone_plugin[8] = {1};', "another standard library"),
+        ('extern "C" const long hone_plugin[8] = {2};', "another standard library"),
         ("int other;", "has no HONE_PLUGIN line"),
         ("void absent(); void call() { absent(); }", "undefined symbol"),
     ],

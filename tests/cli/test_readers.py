@@ -54,6 +54,7 @@ def test_the_band_is_scipys_bootstrap_interval(hone, package):
 
 def test_a_real_stable_baselines3_folder_gives_its_own_curve(hone, run, package):
     if "HONE_REFERENCE_DIR" not in os.environ:
+        assert not os.environ.get("HONE_NO_SKIPS"), "this test needs HONE_REFERENCE_DIR"
         pytest.skip("HONE_REFERENCE_DIR is not set")
     folder = Path(os.environ["HONE_REFERENCE_DIR"], "sb3_monitor").resolve()
     episodes = package("stable_baselines3.common.monitor").load_results(folder)

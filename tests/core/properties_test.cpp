@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/ragged.hpp"
+#include "core/io/ragged.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

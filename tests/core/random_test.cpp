@@ -1,7 +1,7 @@
 #include <hone/core/space.hpp>
 #include <set>
 
-#include "core/statistics.hpp"
+#include "core/base/statistics.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

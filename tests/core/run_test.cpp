@@ -1,6 +1,5 @@
-#include "core/run.hpp"
-
-#include "core/history.hpp"
+#include "core/history/history.hpp"
+#include "core/run/run_loop.hpp"
 #include "tests/support/envs.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -43,9 +42,10 @@ class RunTest : public testing::Test {
  protected:
   RunStatus go(int failing_round = 0) {
     CountingAgent agent(env_, failing_round);
-    const RunStatus status = run(agent, env_, folder_, plan_).status;
-    plan_.resume = true;
-    return status;
+    RunLoop loop(agent, env_, plan_);
+    loop.open(folder_, std::exchange(has_begun_, true));
+    loop.run(control_);
+    return loop.status();
   }
 
   static float rounds_in(const std::filesystem::path& policy) {
@@ -66,6 +66,8 @@ class RunTest : public testing::Test {
   RunFolder folder_{temporary_.path()};
   RunPlan plan_{.settings = {.steps = 95, .log_every = 40, .eval_every = 80, .snapshot_every = 50},
                 .config = R"({"agent": "a", "env": "e"})"};
+  RunControl control_;
+  bool has_begun_ = false;
   const std::vector<std::pair<double, double>> whole_log_{{40, 2.5}, {80, 6.5}, {100, 9.5}};
 };
 
@@ -80,17 +82,17 @@ TEST_F(RunTest, LogsMeansEvaluatesAndKeepsSnapshots) {
 }
 
 TEST_F(RunTest, APauseChangesNothing) {
-  plan_.stop_at = 55;
+  control_.stop_at = 55;
   EXPECT_EQ(go().steps, 60);
-  plan_.stop_at = 1000;
+  control_.stop_at = 1000;
   EXPECT_EQ(go().steps, 100);
   EXPECT_EQ(logged("train/round"), whole_log_);
 }
 
 TEST_F(RunTest, WhatWasLoggedAfterTheCheckpointIsNotRepeated) {
-  plan_.stop_at = 20;
+  control_.stop_at = 20;
   go();
-  plan_.stop_at = 1000;
+  control_.stop_at = 1000;
   EXPECT_THROW(go(10), NumericError);
   go();
   EXPECT_EQ(logged("train/round"), whole_log_);
@@ -100,12 +102,12 @@ TEST_F(RunTest, WhatWasLoggedAfterTheCheckpointIsNotRepeated) {
 
 TEST_F(RunTest, PoliciesFromAfterTheCheckpointGoWithTheirLogs) {
   plan_.settings.eval_every = 20;
-  plan_.stop_at = 20;
+  control_.stop_at = 20;
   go();
-  plan_.stop_at = 1000;
+  control_.stop_at = 1000;
   EXPECT_THROW(go(10), NumericError);
   EXPECT_EQ(rounds_in(folder_.best()), 8);
-  plan_.stop_at = 0;
+  control_.stop_at = 0;
   go();
   EXPECT_EQ(rounds_in(folder_.best()), 2);
   EXPECT_THAT(folder_.snapshot_steps(), ElementsAre(0));
@@ -127,8 +129,8 @@ TEST_F(RunTest, ADamagedCheckpointLeavesTheLogsAlone) {
 
 TEST_F(RunTest, AFolderServesOneRunAndOneProcess) {
   {
-    const os::File lock = folder_.claim();
-    EXPECT_THAT([&] { os::File::lock_folder(folder_.path()); }, fails_with("another process"));
+    const os::FolderLock lock = folder_.claim();
+    EXPECT_THAT([&] { return os::FolderLock(folder_.path()); }, fails_with("another process"));
   }
   go();
   EXPECT_THAT([&] { folder_.claim(); }, fails_with("already holds a run"));

@@ -126,5 +126,14 @@ TEST_F(SettingsTest, ABadFileIsRefusedWithItsLine) {
   }
 }
 
+TEST(Numbers, CountsMayEndInKOrM) {
+  EXPECT_EQ(parse_integer("10k"), 10'000);
+  EXPECT_EQ(parse_integer("1M"), 1'000'000);
+  EXPECT_EQ(parse_integer("1.1M"), 1'100'000);
+  for (const char* text : {"k", "0.0005k", "1e3k", "1kk", "1 k"}) {
+    EXPECT_EQ(parse_integer(text), std::nullopt) << text;
+  }
+}
+
 }  // namespace
 }  // namespace hone::test

@@ -1,6 +1,6 @@
 #include <hone/core/archive.hpp>
 
-#include "core/tensorboard.hpp"
+#include "core/io/tensorboard.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

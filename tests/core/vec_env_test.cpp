@@ -157,5 +157,33 @@ TEST(Check, FindsEachKindOfFault) {
   EXPECT_THAT(broken_rules(script), HasSubstr("no action is legal"));
 }
 
+TEST(VecEnv, ATruncationWithNoLegalActionLeftIsAnEnding) {
+  Script script = counting(2);
+  script.spec.action = Space::multi_discrete({2, 2});
+  script.spec.masked = true;
+  script.mask = [](const Moment& now, std::span<std::uint8_t> mask) {
+    std::ranges::copy(std::array<std::uint8_t, 4>{1, 1, now.step < 2, 0}, mask.begin());
+  };
+  const auto envs = Scripted(script).make_batch({});
+  envs->step(first_options);
+  const VecStep& result = envs->step(first_options);
+  EXPECT_EQ(result.terminated[0], 1);
+  EXPECT_EQ(result.truncated[0], 0);
+}
+
+TEST(Check, FindsInstancesThatShareState) {
+  Script script = counting(5);
+  int clock = 0;
+  script.reset = [&](Moment& now) { now.obs[0] = static_cast<float>(clock = 0); };
+  script.step = [&](Moment& now, Action) {
+    now.obs[0] = static_cast<float>(++clock);
+    return StepResult();
+  };
+  const CheckResult last = check_env(Scripted(script)).back();
+  EXPECT_EQ(last.id, "instances");
+  EXPECT_THAT(last.problem, testing::HasSubstr("single_instance"));
+  EXPECT_EQ(check_env(Scripted(counting(5))).back().problem, "");
+}
+
 }  // namespace
 }  // namespace hone::test

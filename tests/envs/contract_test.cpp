@@ -1,9 +1,9 @@
 #include <hone/core/check.hpp>
 #include <hone/core/scene.hpp>
 
+#include "core/eval/playthrough.hpp"
 #include "core/games/game_factory.hpp"
-#include "core/playthrough.hpp"
-#include "envs/registry.hpp"
+#include "envs/api/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {
@@ -16,7 +16,8 @@ class EveryEnv : public testing::TestWithParam<std::string_view> {
 
 TEST_P(EveryEnv, KeepsTheContract) {
   const std::vector<CheckResult> results = check_env(*env_);
-  EXPECT_EQ(results.size(), env_->spec().masked ? 5 : 4);
+  // Only games have masks, and only the others are tried two at a time.
+  EXPECT_EQ(results.size(), 5);
   for (const auto& [id, rule, problem] : results) {
     EXPECT_EQ(problem, "") << rule;
   }

@@ -1,6 +1,6 @@
 
-#include "core/playthrough.hpp"
-#include "envs/registry.hpp"
+#include "core/eval/playthrough.hpp"
+#include "envs/api/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

@@ -1,10 +1,10 @@
 // Against what scripts/record-fixtures recorded from Gymnasium.
 
-#include "core/playthrough.hpp"
-#include "core/rows.hpp"
-#include "core/statistics.hpp"
+#include "core/base/rows.hpp"
+#include "core/base/statistics.hpp"
+#include "core/eval/playthrough.hpp"
+#include "envs/api/registry.hpp"
 #include "envs/classic/classic_env.hpp"
-#include "envs/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

@@ -3,8 +3,8 @@
 #include <hone/core/evaluate.hpp>
 #include <numeric>
 
-#include "core/text_file.hpp"
-#include "envs/registry.hpp"
+#include "core/io/text_file.hpp"
+#include "envs/api/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {
@@ -62,7 +62,7 @@ class ZooPolicy final : public Policy {
 
 // It prints the table of docs/environments.md.
 TEST(ReferencePolicies, ScoreAsInGymnasium) {
-  const std::string reference = os::environment("HONE_REFERENCE_DIR");
+  const std::string reference = reference_folder();
   if (reference.empty()) {
     GTEST_SKIP() << "HONE_REFERENCE_DIR is not set";
   }

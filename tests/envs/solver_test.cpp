@@ -1,5 +1,5 @@
 #include "core/games/solution_cache.hpp"
-#include "core/thread_pool.hpp"
+#include "core/os/thread_pool.hpp"
 #include "envs/games/connect_four_solver.hpp"
 #include "tests/support/games.hpp"
 
@@ -38,7 +38,7 @@ TEST(ConnectFourSolver, AgreesWithTryingEverythingLateInTheGame) {
 class SolvedPositions : public testing::TestWithParam<std::string> {};
 
 TEST_P(SolvedPositions, GetTheirExactScores) {
-  const std::filesystem::path reference = os::environment("HONE_REFERENCE_DIR");
+  const std::filesystem::path reference = reference_folder();
   if (reference.empty()) {
     GTEST_SKIP() << "HONE_REFERENCE_DIR is not set";
   }

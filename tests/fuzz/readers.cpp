@@ -4,14 +4,13 @@
 #include <fstream>
 #include <hone/agents/export.hpp>
 #include <hone/core/error.hpp>
-#include <iomanip>
 
 #include "cli/bench/suite.hpp"
-#include "core/config.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/games/positions.hpp"
-#include "core/hash.hpp"
-#include "core/text.hpp"
+#include "core/io/config.hpp"
 #include "viz/charts/curves.hpp"
 
 namespace hone::test {
@@ -39,8 +38,8 @@ std::string resealed(std::string_view file) {
   const std::uint64_t header_size = opening.size() + digits + covered.size();
   covered += file.substr(std::min(file.find_first_not_of(' ', last_entry_end + 3), file.size()));
   const std::string_view whole = covered;
-  return concat(as_chars(std::span(&header_size, 1)), opening, std::hex, std::setfill('0'),
-                std::setw(digits), hash_bytes({&whole, 1}), covered);
+  return concat(as_chars(std::span(&header_size, 1)), opening,
+                hexadecimal(hash_bytes({&whole, 1}), digits), covered);
 }
 
 void use_policy(const fs::path& path) {

@@ -1,11 +1,11 @@
 // Agents in a team. Every rank of an mpirun runs these, so none may leave a test early.
 
-#include "agents/a3c.hpp"
-#include "agents/ddpg.hpp"
-#include "agents/dqn.hpp"
-#include "agents/ppo.hpp"
-#include "agents/sac.hpp"
-#include "core/launch/launch.hpp"
+#include "agents/algorithms/a3c.hpp"
+#include "agents/algorithms/ddpg.hpp"
+#include "agents/algorithms/dqn.hpp"
+#include "agents/algorithms/ppo.hpp"
+#include "agents/algorithms/sac.hpp"
+#include "core/team/launch.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace hone::test {
@@ -45,9 +45,11 @@ class Dealer {
     rollout.returns = deal(1);
     return rollout;
   }
-  NormalNoise noise() {
-    return
-        [this](std::span<float> values) { std::ranges::copy(values_of(deal(2)), values.begin()); };
+  Batch deal_noisy_batch() {
+    Batch batch = deal_batch(square);
+    batch.noise = deal(2);
+    batch.next_noise = deal(2);
+    return batch;
   }
 
  private:
@@ -57,6 +59,8 @@ class Dealer {
 
 class InATeam : public testing::TestWithParam<Backend> {
  protected:
+  const TorchScope scope_;
+
   void SetUp() override { ASSERT_GT(team().size(), 1) << "run this under mpirun"; }
 
   // Unlike Adam's, plain steps show a gradient of the wrong size. Returns the number of updates.
@@ -94,11 +98,12 @@ TEST_P(InATeam, PartsOfABatchGiveTheUpdateOfTheWholeOffPolicy) {
   for (const char* agent : {"ddqn", "qrdqn"}) {
     expect_parts_to_learn_as_the_whole<Dqn>(agent, two, "",
                                             [&](Dqn& dqn, Dealer& dealer, Progress& progress) {
-                                              dqn.learn(dealer.deal_batch(two), progress);
+                                              dqn.update(dealer.deal_batch(two));
+                                              ++progress.updates;
                                             });
   }
   const auto update = [](auto& agent, Dealer& dealer, Progress& progress) {
-    agent.learn(dealer.deal_batch(square), dealer.noise(), progress);
+    agent.update(dealer.deal_noisy_batch(), progress.updates++);
   };
   expect_parts_to_learn_as_the_whole<Ddpg>("ddpg", square, "norm_return=true", update);
   expect_parts_to_learn_as_the_whole<Ddpg>("td3", square, "", update);
@@ -106,10 +111,11 @@ TEST_P(InATeam, PartsOfABatchGiveTheUpdateOfTheWholeOffPolicy) {
 }
 
 TEST_P(InATeam, PartsOfABatchGiveTheUpdateOfTheWholeOnPolicy) {
-  expect_parts_to_learn_as_the_whole<A3c>(
-      "a2c", square, "normalize_advantage=true", [](A3c& a2c, Dealer& dealer, Progress& progress) {
-        a2c.learn(a2c.shared(), dealer.deal_rollout(), progress);
-      });
+  expect_parts_to_learn_as_the_whole<A3c>("a2c", square, "normalize_advantage=true",
+                                          [](A3c& a2c, Dealer& dealer, Progress& progress) {
+                                            Rollout rollout = dealer.deal_rollout();
+                                            a2c.update(0, rollout, progress);
+                                          });
   const auto update = [](Ppo& ppo, Dealer& dealer, Progress& progress) {
     ppo.learn(dealer.deal_rollout(), [](std::span<int>) {}, progress);
   };

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "agents/registry.hpp"
-#include "core/run.hpp"
-#include "envs/registry.hpp"
+#include "agents/api/registry.hpp"
+#include "core/os/limits.hpp"
+#include "core/os/thread_pool.hpp"
+#include "core/run/run_plan.hpp"
+#include "envs/api/registry.hpp"
 #include "tests/support/envs.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -23,7 +25,8 @@ inline std::string backend_suffix(const testing::TestParamInfo<Backend>& info) {
 // An agent with its progress, outside any run loop.
 struct Learner {
   Learner(std::string_view name, const EnvFactory& env, std::string_view settings,
-          const Compute& compute = {.threads = 1}, std::uint64_t seed = 1) {
+          const Compute& compute = {.threads = 1}, std::uint64_t seed = 1)
+      : pool(std::make_unique<ThreadPool>(os::thread_count(compute.threads))) {
     const std::unique_ptr<AgentFactory> factory = find_agent(name).factory();
     configure(*factory, settings);
     agent = factory->make(env, seed, compute);
@@ -35,6 +38,7 @@ struct Learner {
   // Up to step `until` of the budget, or through all of it.
   Learner& train(std::int64_t budget, std::optional<std::int64_t> until = std::nullopt) {
     progress.budget = budget;
+    const ThreadPool::Scope scope(*pool);
     while (progress.steps < until.value_or(budget)) {
       progress.episodes.clear();
       agent->advance(progress);
@@ -52,6 +56,7 @@ struct Learner {
 
   Insight inspect(const std::vector<float>& obs) const { return agent->policy()->inspect({obs}); }
 
+  std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(1);
   std::unique_ptr<Agent> agent;
   Progress progress;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/games/game_factory.hpp"
-#include "envs/registry.hpp"
+#include "envs/api/registry.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {

@@ -9,9 +9,9 @@
 #include <hone/core/tensor_file.hpp>
 #include <random>
 
-#include "core/config.hpp"
-#include "core/os.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/io/config.hpp"
+#include "core/os/os.hpp"
 
 namespace hone::test {
 
@@ -59,6 +59,15 @@ class TemporaryFolder {
 
 inline std::string contents_of(const std::filesystem::path& path) {
   return os::read_file(path, 100'000'000);
+}
+
+// The folder of other people's data. Empty where the test must skip, which under HONE_NO_SKIPS is a
+// failure.
+inline std::filesystem::path reference_folder() {
+  const std::string folder = os::environment("HONE_REFERENCE_DIR");
+  EXPECT_TRUE(!folder.empty() || os::environment("HONE_NO_SKIPS").empty())
+      << "HONE_NO_SKIPS is set, and this test needs HONE_REFERENCE_DIR";
+  return folder;
 }
 
 inline TensorFile fixture(const std::string& name) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "agents/nn/parameters.hpp"
+#include "agents/tensor/transfer.hpp"
+#include "agents/tensor/update_metrics.hpp"
 #include "tests/support/agents.hpp"
 
 namespace hone::test {
@@ -46,6 +48,13 @@ inline testing::AssertionResult is_within(const Tensor& actual, const Tensor& ex
 inline testing::AssertionResult is_relatively_within(const Tensor& actual, const Tensor& expected,
                                                      double share) {
   return is_within(actual, expected, share * expected.abs().max().item<double>());
+}
+
+// Everything that the updates logged since the last call.
+inline std::map<std::string, double> take_metrics(UpdateMetrics& metrics) {
+  Progress progress;
+  metrics.report(progress.metrics);
+  return take_metrics(progress);
 }
 
 inline Engine engine_of(Backend backend) {

@@ -9,7 +9,7 @@ namespace hone::test {
 
 inline std::string all_text(const Scene& scene) {
   std::string text;
-  for (const Layer& layer : flatten(scene, {1280, 720})) {
+  for (const ClippedShapes& layer : flatten(scene, {1280, 720})) {
     for (const Shape& shape : layer.shapes) {
       text += std::holds_alternative<Text>(shape) ? std::get<Text>(shape).text + '|' : "";
     }

@@ -4,7 +4,7 @@
 #include <latch>
 #include <set>
 
-#include "core/thread_pool.hpp"
+#include "core/os/parallel.hpp"
 #include "tests/support/agents.hpp"
 #include "tests/support/games.hpp"
 
@@ -32,6 +32,98 @@ TEST(ThreadPool, WorkersWakeFromSleepAndTheLowestFailureIsRethrown) {
   };
   EXPECT_THAT([&] { pool.for_each(3, fail); }, fails_with("item 1"));
   EXPECT_NO_THROW(pool.for_each(3, [](int, int) {}));
+}
+
+// All four inner items are inside at once, which takes all four threads.
+TEST(ThreadPool, SpareThreadsHelpWithTheLoopsInsideItems) {
+  ThreadPool pool(4);
+  const ThreadPool::Scope scope(pool);
+  std::latch all_inside(4);
+  std::array<int, 4> slots{};
+  for_each_on_threads(2, 4, [&](int outer) {
+    for_each_on_threads(2, 4, [&](int inner) {
+      slots[2 * outer + inner] = thread_slot();
+      all_inside.arrive_and_wait();
+    });
+  });
+  EXPECT_THAT(slots, testing::UnorderedElementsAre(0, 1, 2, 3));
+}
+
+// Each thread first finishes an item of its own, and the idle one has fallen asleep.
+TEST(ThreadPool, TheLastItemGetsHelpWhicheverThreadHasIt) {
+  ThreadPool pool(2);
+  const ThreadPool::Scope scope(pool);
+  for (const int owner : {0, 1}) {
+    std::latch both_began(2);
+    std::latch last_began(1);
+    std::latch both_inside(2);
+    std::atomic<int> started = 0;
+    for_each_on_threads(3, 2, [&](int /*item*/) {
+      if (started++ < 2) {
+        both_began.arrive_and_wait();
+        if (thread_slot() != owner) {
+          last_began.wait();
+        }
+        return;
+      }
+      last_began.count_down();
+      while (ThreadPool::here().threads() < 2) {
+        std::this_thread::yield();
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      for_each_on_threads(2, 2, [&](int /*inner*/) { both_inside.arrive_and_wait(); });
+    });
+    EXPECT_TRUE(both_inside.try_wait());
+  }
+}
+
+TEST(ThreadPool, EachItemOfNestedLoopsRunsOnceAndAFailureComesOut) {
+  ThreadPool pool(5);
+  const ThreadPool::Scope scope(pool);
+  std::vector<int> runs(3 * 7 * 2);
+  for (int loop = 0; loop < 1000; ++loop) {
+    for_each_on_threads(3, 5, [&](int outer) {
+      for_each_on_threads(7, 5, [&](int inner) {
+        for_each_on_threads(2, 5, [&](int third) { ++runs[(outer * 7 + inner) * 2 + third]; });
+      });
+    });
+  }
+  EXPECT_THAT(runs, testing::Each(1000));
+  const auto fail = [](int) { for_each_on_threads(2, 5, [](int) { throw InputError("inner"); }); };
+  EXPECT_THAT([&] { for_each_on_threads(2, 5, fail); }, fails_with("inner"));
+}
+
+// Each is just large enough for its loops to be shared, and five threads also nest them.
+TEST(Threads, TheirNumberChangesNoBitOfLearning) {
+  const std::string replay = "learning_starts=0 buffer_size=5000 ";
+  for (const auto& [agent, id, settings] : std::vector<std::array<std::string, 3>>{
+           {"sac", "Pendulum", replay + "net_arch=[130,70] batch_size=300 layer_norm=true"},
+           {"sac", "Pendulum", replay + "net_arch=[16] batch_size=4500 n_envs=1100 use_sde=true"},
+           {"td3", "Pendulum",
+            replay + "net_arch=[8] batch_size=4500 n_envs=1100 action_noise=normal"},
+           {"rainbow", "CartPole", replay + "net_arch=[200] batch_size=300 n_envs=1100"},
+           {"dqn", "Catch", replay + "conv_channels=[8,16] net_arch=[70] batch_size=70"},
+           {"dqn", "FrozenLake", replay + "embedding_size=40 net_arch=[8] batch_size=2100"},
+           {"ppo", "CartPole",
+            "n_envs=1100 n_steps=16 batch_size=5000 n_epochs=1 net_arch=[8] norm_obs=true"},
+           {"ppo", "Pendulum",
+            "n_envs=14 n_steps=20 batch_size=280 n_epochs=1 recurrent=lstm recurrent_size=48"},
+           {"ppo", "Catch",
+            "n_envs=8 n_steps=10 batch_size=80 n_epochs=1 residual_blocks=1 residual_channels=8 "
+            "share_features_extractor=true recurrent=gru recurrent_size=8"},
+           {"a2c", "Pendulum", "n_envs=300 net_arch=[16]"}}) {
+    const auto env = find_env(id).factory();
+    const auto result = [&](int threads) {
+      Learner learner(agent, *env, settings, {.threads = threads});
+      while (learner.progress.updates < 2) {
+        learner.train(1'000'000, learner.progress.steps + 1);
+      }
+      return std::pair(learner.policy_bytes(), take_metrics(learner.progress));
+    };
+    const auto alone = result(1);
+    EXPECT_TRUE(result(2) == alone) << agent << ' ' << settings;
+    EXPECT_TRUE(result(5) == alone) << agent << ' ' << settings;
+  }
 }
 
 TEST(Threads, TheirNumberChangesNoBitOfTrainingOrEvaluation) {

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "core/games/player.hpp"
-#include "core/json.hpp"
+#include "core/io/json.hpp"
 
 int main(int count, char** words) try {
   using namespace hone;

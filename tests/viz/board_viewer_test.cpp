@@ -1,7 +1,7 @@
 #include "viz/window/board_viewer.hpp"
 
+#include "core/draw/shapes.hpp"
 #include "core/games/board_picture.hpp"
-#include "core/shapes.hpp"
 #include "tests/support/games.hpp"
 #include "tests/support/windows.hpp"
 #include "viz/board/board_panel.hpp"

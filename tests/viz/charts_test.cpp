@@ -1,5 +1,8 @@
+#include <set>
+
 #include "tests/support/helpers.hpp"
 #include "viz/charts/curves.hpp"
+#include "viz/charts/legend.hpp"
 #include "viz/paint/painter.hpp"
 
 namespace hone::test {
@@ -22,18 +25,22 @@ class Curves : public testing::Test {
     folder_.write(name + "/result.json", concat(R"({"eval": {"mean": )", 100 * runs_, "}}"));
   }
 
-  Chart chart(const CurveOptions& options = {}) const {
-    return chart_runs(read_histories(folder_.path()), options);
+  using Names = std::vector<std::string>;
+
+  Chart chart(const CurveOptions& options = {}, const Names& names = {}) const {
+    Chart result = chart_runs(read_histories(folder_.path()), options);
+    name_lines({&result, 1}, names);
+    return result;
   }
 
-  std::vector<std::string> labels(const CurveOptions& options = {}) const {
+  std::vector<std::string> labels(const CurveOptions& options = {}, const Names& names = {}) const {
     std::vector<std::string> found;
-    std::ranges::transform(chart(options).series, std::back_inserter(found), &Series::label);
+    std::ranges::transform(chart(options, names).series, std::back_inserter(found), &Series::label);
     return found;
   }
 
-  std::string csv(const CurveOptions& options = {}) const {
-    const std::string text = to_csv(chart(options));
+  std::string csv(const CurveOptions& options = {}, const Names& names = {}) const {
+    const std::string text = to_csv(chart(options, names));
     return text.substr(text.find('\n') + 1);
   }
 
@@ -55,8 +62,8 @@ TEST_F(Curves, GroupsAreLabelledByWhatTellsThemApart) {
   add_run(R"("agent": "dqn", "gamma": 0.9, "tau": 1)", {1});
   EXPECT_THAT(labels(), ElementsAre("ppo, gamma=0.9", "ppo, gamma=0.5", "dqn"));
   EXPECT_THAT(labels({.group_by = {"gamma"}}), ElementsAre("gamma=0.9", "gamma=0.5"));
-  EXPECT_THAT(labels({.group_by = {"agent"}, .labels = {"a", "b"}}), ElementsAre("a", "b"));
-  EXPECT_THAT([&] { chart({.labels = {"a"}}); }, fails_with("there are 3 lines"));
+  EXPECT_THAT(labels({.group_by = {"agent"}}, {"a", "b"}), ElementsAre("a", "b"));
+  EXPECT_THAT([&] { chart({}, {"a"}); }, fails_with("there are 3 lines"));
 }
 
 TEST_F(Curves, FinalScoresStandAgainstASetting) {
@@ -79,12 +86,33 @@ TEST_F(Curves, MonitorFilesMergeByTime) {
                 "#{\"t_start\": 100, \"env_id\": \"E\"}\r\nr,l,t\r\n10,5,1\r\n30,5,4\r\n99,9");
   folder_.write("1.monitor.csv", R"("#{""t_start"": 101"," ""env_id"": null}",)"
                                  "\nr,l,t\n20,10,1\n");
-  EXPECT_EQ(csv({.labels = {"old"}}), "old,5,10,10,10,1\nold,15,15,15,15,1\nold,20,20,20,20,1\n");
+  EXPECT_EQ(csv({}, {"old"}), "old,5,10,10,10,1\nold,15,15,15,15,1\nold,20,20,20,20,1\n");
   folder_.write("2.monitor.csv", "r,l,t\n#N/A,1,1\n");
   EXPECT_THAT([&] { chart(); }, fails_with("2.monitor.csv, line 2: 'r' is '#N/A'"));
   std::filesystem::remove(folder_ / "2.monitor.csv");
   folder_.write("progress.csv", "time/total_timesteps,train/loss\n10,\n20,0.5\n");
-  EXPECT_EQ(csv({.metric = "train/loss", .labels = {"old"}}), "old,20,0.5,0.5,0.5,1\n");
+  EXPECT_EQ(csv({.metric = "train/loss"}, {"old"}), "old,20,0.5,0.5,0.5,1\n");
+}
+
+TEST_F(Curves, AQuotedFieldMayHoldCommasQuotesAndLineEnds) {
+  folder_.write("progress.csv",
+                "note,time/total_timesteps,loss\n\"a, \"\"b\"\"\",10,1\n\"c\n\nd,\",20,2\n");
+  EXPECT_EQ(csv({.metric = "loss"}, {"old"}), "old,10,1,1,1,1\nold,20,2,2,2,1\n");
+  folder_.write("progress.csv", "note,time/total_timesteps,loss,x\n,10,1,1\na,1,20,2,2\n");
+  EXPECT_THAT([&] { chart(); }, fails_with("progress.csv, line 3: expected 4 fields"));
+  folder_.write("progress.csv", "time/total_timesteps,note\n10,\"open\n20,b\n");
+  EXPECT_THAT([&] { chart(); }, fails_with("progress.csv, line 2: a quote is never closed"));
+}
+
+TEST_F(Curves, AMonitorsHeaderIsJsonAlsoAfterASpreadsheet) {
+  for (const std::string header :
+       {R"(#{"t_start":5,"env_id":"a, b"})", R"(# {"env_id": "a, b", "t_start": 5},,)",
+        R"("#{""t_start"":5","env_id:""a"," b""}")"}) {
+    folder_.write("monitor.csv", header + "\nr,l,t\n1,1,1\n");
+    EXPECT_EQ(read_histories(folder_.path())[0].settings.at("env"), "a, b") << header;
+  }
+  folder_.write("monitor.csv", "#{\"t_start\": \"soon\"}\nr,l,t\n");
+  EXPECT_THAT([&] { chart(); }, fails_with("line 1: t_start is"));
 }
 
 TEST_F(Curves, BadInputNamesItsCause) {
@@ -102,7 +130,7 @@ TEST_F(Curves, BadInputNamesItsCause) {
 
 TEST_F(Curves, OddNamesStayText) {
   add_run(R"("agent": "ppo")", {1, 2});
-  const Chart odd = chart({.labels = {"<b>a & \"б\", 学习\x01\xff"}});
+  const Chart odd = chart({}, {"<b>a & \"б\", 学习\x01\xff"});
   EXPECT_THAT(to_svg(draw_chart(odd, ChartStyle::paper(), 720, 450), {720, 450}),
               HasSubstr(">&lt;b&gt;a &amp; \"б\", 学习 \xef\xbf\xbd</text>"));
   EXPECT_THAT(to_csv(odd), HasSubstr("\"<b>a & \"\"б\"\", 学习"));
@@ -120,6 +148,53 @@ TEST(Axes, TicksAreRound) {
   EXPECT_EQ(ticks(-237, 281), "-200 -100 0 100 200");
   EXPECT_EQ(ticks(0.05, 0.62), "0.1 0.2 0.3 0.4 0.5 0.6");
   EXPECT_EQ(ticks(500, 500), "460 480 500 520 540");
+}
+
+Chart crowd_of(int lines) {
+  Chart chart;
+  for (int line = 0; line < lines; ++line) {
+    const double level = line;
+    chart.series.push_back({concat(std::string(90, 'w'), " gamma=0.9 learning_rate=", line),
+                            {{1, level, level, level}, {9, level, level, level}}});
+  }
+  return chart;
+}
+
+TEST(Legends, NameThirtyLinesApartAndOfAHundredTheHighest) {
+  for (const auto& [lines, entries] : {std::pair(30, 30), {100, 11}}) {
+    const Legend legend(crowd_of(lines), ChartStyle::paper(), 600, 400);
+    std::set<std::string> labels;
+    for (const Legend::Entry& entry : legend.entries()) {
+      labels.insert(entry.label);
+    }
+    EXPECT_EQ(labels.size(), entries);
+    EXPECT_TRUE(labels.contains(concat("… learning_rate=", lines - 1)));
+    EXPECT_EQ(legend.pen_of(0).is_faint, lines == 100);
+  }
+  EXPECT_LE(Legend(crowd_of(30), ChartStyle::paper(), 300, 100).height(), 100);
+}
+
+TEST(Legends, KeepWhatDiffersInTheMiddleOfLongPaths) {
+  const auto path = [](const char* rate) {
+    return concat("experiments_with_a_long_name/ppo_rate_", rate,
+                  "_gamma_0.99_batch_size_64_entropy_0.01");
+  };
+  EXPECT_THAT(fit_labels({path("0.001"), path("0.003")}, 200, 12),
+              ElementsAre("…rate_0.001…", "…rate_0.003…"));
+}
+
+TEST(Charts, ShiftedPointsStayNearTheirMarks) {
+  Chart chart = crowd_of(100);
+  chart.marks = {{1, "1"}, {9, "9"}};
+  std::set<double> places;
+  const Scene scene = draw_chart(chart, ChartStyle::paper(), 720, 450);
+  for (const Shape& shape : scene.shapes) {
+    if (const auto* disc = std::get_if<Disc>(&shape); disc != nullptr && disc->center.x < 360) {
+      places.insert(disc->center.x);
+    }
+  }
+  ASSERT_EQ(places.size(), 100);
+  EXPECT_LT(*places.rbegin() - *places.begin(), 30);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "viz/window/viewer.hpp"
 
-#include "core/shapes.hpp"
-#include "envs/registry.hpp"
+#include "core/draw/shapes.hpp"
+#include "envs/api/registry.hpp"
 #include "tests/support/envs.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/windows.hpp"
@@ -80,12 +80,14 @@ TEST(Stage, TheLakeShowsAValueInEachCellThatHasOne) {
 TEST(Dashboard, ShowsTheNewestPolicyAndTheLossesThatAreLogged) {
   Show show("CartPole", false);
   Dashboard dashboard("dqn");
-  dashboard.on_log(1, {{"time/fps", 1e6}}, FixedPolicy(show.env->spec()));
+  const FixedPolicy fixed_policy(show.env->spec());
+  const auto policy = [&]() -> const Policy& { return fixed_policy; };
+  dashboard.on_log(1, {{"time/fps", 1e6}}, policy);
   EXPECT_THAT(all_text(dashboard.draw(show.stage)), testing::Not(HasSubstr("Steps per second   ")));
   dashboard.on_status({.steps = 5000, .budget = 8000, .updates = 1});
   for (int step = 2; step <= 5000; ++step) {
     dashboard.on_log(step, {{"rollout/ep_rew_mean", 42}, {"train/loss", 0.5}, {"time/fps", 7}},
-                     FixedPolicy(show.env->spec()));
+                     policy);
   }
   EXPECT_THAT(all_text(dashboard.draw(show.stage)),
               AllOf(HasSubstr("dqn at step 5,000"), HasSubstr("5,000 of 8,000 steps"),

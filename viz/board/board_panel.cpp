@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
+#include "core/draw/palette.hpp"
+#include "core/draw/shapes.hpp"
 #include "core/games/board_picture.hpp"
-#include "core/palette.hpp"
-#include "core/shapes.hpp"
-#include "core/text.hpp"
 #include "viz/paint/text_layout.hpp"
 
 namespace hone {
@@ -74,17 +74,17 @@ double add_side(Scene& scene, const BoardStage& stage, int seat, Point top_left)
 }
 
 void add_ranking(Scene& scene, const BoardStage& stage, const Rect& area) {
-  const BoardStage::Thought* thought = stage.latest_insight();
-  if (thought == nullptr) {
+  const BoardStage::Decision* decision = stage.latest_insight();
+  if (decision == nullptr) {
     return;
   }
-  const std::vector<RankedMove> moves = ranked_moves(stage.spec(), *thought);
-  const bool valued = thought->insight->kind == Insight::Kind::action_values;
-  BarList bars{stage.spec().seat_names.at(thought->seat) + (valued ? "'s values" : "'s choices")};
+  const std::vector<RankedMove> moves = ranked_moves(stage.spec(), *decision);
+  const bool valued = decision->insight->kind == Insight::Kind::action_values;
+  BarList bars{stage.spec().seat_names.at(decision->seat) + (valued ? "'s values" : "'s choices")};
   for (const RankedMove& move : moves) {
     const double length =
         valued ? std::clamp((1.0 + move.preference) / 2, 0.0, 1.0) : move.preference;
-    bars.rows.push_back({move.name, move.figure, 0, length, move.move == thought->move});
+    bars.rows.push_back({move.name, move.figure, 0, length, move.move == decision->move});
   }
   add_bars(scene, std::move(bars), area);
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/base/text.hpp"
 #include "core/games/board_picture.hpp"
-#include "core/text.hpp"
 
 namespace hone {
 
@@ -33,16 +33,16 @@ void BoardStage::next_game() {
 void BoardStage::swap_seats() {
   first_side_ = 1 - first_side_;
   proposal_.reset();
-  for (Thought& thought : thoughts_) {  // they were the other side's
-    thought.insight.reset();
-    thought.memory.clear();
+  for (Decision& decision : thoughts_) {  // they were the other side's
+    decision.insight.reset();
+    decision.memory.clear();
   }
 }
 
 bool BoardStage::undo() {
   const auto latest = std::ranges::find_if(
       thoughts_ | std::views::reverse,
-      [&](const Thought& past) { return !has_person() || !side_in(past.seat).player; });
+      [&](const Decision& past) { return !has_person() || !side_in(past.seat).player; });
   if (latest == thoughts_.rend()) {
     return false;
   }
@@ -65,27 +65,27 @@ bool BoardStage::play(int move) {
   return allowed;
 }
 
-BoardStage::Thought BoardStage::think(const std::stop_token& stop) const {
-  Thought thought{game_->to_move(), 0, legal_moves(), Insight()};
-  for (const Thought& past : thoughts_) {
-    thought.memory = past.seat == thought.seat ? past.memory : thought.memory;
+BoardStage::Decision BoardStage::think(const std::stop_token& stop) const {
+  Decision decision{game_->to_move(), 0, legal_moves(), Insight()};
+  for (const Decision& past : thoughts_) {
+    decision.memory = past.seat == decision.seat ? past.memory : decision.memory;
   }
   Rng rng(derive_seed(seed_, {.purpose = Purpose::display,
                               .index = 1 + moves_.size(),
                               .episode = static_cast<std::uint64_t>(game_number_)}));
-  thought.move =
-      side_in(thought.seat).player->choose({*game_, rng, thought.memory, &*thought.insight, stop});
-  return thought;
+  decision.move = side_in(decision.seat)
+                      .player->choose({*game_, rng, decision.memory, &*decision.insight, stop});
+  return decision;
 }
 
 void BoardStage::play_proposal() {
   make(*std::exchange(proposal_, std::nullopt));
 }
 
-void BoardStage::make(Thought thought) {
-  game_->play(thought.move);
-  moves_.push_back(thought.move);
-  thoughts_.push_back(std::move(thought));
+void BoardStage::make(Decision decision) {
+  game_->play(decision.move);
+  moves_.push_back(decision.move);
+  thoughts_.push_back(std::move(decision));
 }
 
 std::vector<int> BoardStage::legal_moves() const {
@@ -98,9 +98,9 @@ int BoardStage::last_cell() const {
   return hone::last_cell(*start_, moves_);
 }
 
-const BoardStage::Thought* BoardStage::latest_insight(std::optional<int> seat) const {
-  const auto fits = [&](const Thought& thought) {
-    return thought.insight && thought.seat == seat.value_or(thought.seat);
+const BoardStage::Decision* BoardStage::latest_insight(std::optional<int> seat) const {
+  const auto fits = [&](const Decision& decision) {
+    return decision.insight && decision.seat == seat.value_or(decision.seat);
   };
   if (proposal_ && fits(*proposal_)) {
     return &*proposal_;
@@ -121,12 +121,12 @@ std::string BoardStage::status() const {
   return side_in(winner).player ? spec_.seat_names.at(winner) + " wins" : "You win";
 }
 
-std::vector<RankedMove> ranked_moves(const GameSpec& spec, const BoardStage::Thought& thought) {
-  const bool valued = thought.insight->kind == Insight::Kind::action_values;
+std::vector<RankedMove> ranked_moves(const GameSpec& spec, const BoardStage::Decision& decision) {
+  const bool valued = decision.insight->kind == Insight::Kind::action_values;
   std::vector<RankedMove> moves;
-  moves.reserve(thought.legal.size());
-  for (const int move : thought.legal) {
-    const float preference = thought.insight->preferences[move];
+  moves.reserve(decision.legal.size());
+  for (const int move : decision.legal) {
+    const float preference = decision.insight->preferences[move];
     moves.push_back({spec.move_names[move], preference,
                      valued ? fixed(preference, 2) : fixed(100.0 * preference, 0) + "%", move});
   }
@@ -134,11 +134,11 @@ std::vector<RankedMove> ranked_moves(const GameSpec& spec, const BoardStage::Tho
   return moves;
 }
 
-std::optional<double> winning_chance(const BoardStage::Thought* thought) {
-  if (thought == nullptr || !thought->insight->value) {
+std::optional<double> winning_chance(const BoardStage::Decision* decision) {
+  if (decision == nullptr || !decision->insight->value) {
     return std::nullopt;
   }
-  return std::clamp((1.0 + *thought->insight->value) / 2, 0.0, 1.0);
+  return std::clamp((1.0 + *decision->insight->value) / 2, 0.0, 1.0);
 }
 
 }  // namespace hone

@@ -17,7 +17,7 @@ class BoardStage {
   };
 
   // A move, with what its player made of the position.
-  struct Thought {
+  struct Decision {
     int seat = 0;
     int move = 0;
     std::vector<int> legal;
@@ -39,9 +39,9 @@ class BoardStage {
   bool play(int move);
 
   // Asks the player whose turn it is. It may run on another thread beside the other const methods.
-  Thought think(const std::stop_token& stop = {}) const;
-  // Shows a thought, and `play_proposal` then makes its move.
-  void propose(Thought thought) { proposal_ = std::move(thought); }
+  Decision think(const std::stop_token& stop = {}) const;
+  // Shows a decision, and `play_proposal` then makes its move.
+  void propose(Decision decision) { proposal_ = std::move(decision); }
   void play_proposal();
 
   const std::string& title() const { return title_; }
@@ -55,14 +55,14 @@ class BoardStage {
   int game_number() const { return game_number_; }
   const std::vector<int>& moves() const { return moves_; }
   int last_cell() const;
-  const std::optional<Thought>& proposal() const { return proposal_; }
-  // The latest thought with an insight, of one seat or of either. Null if there is none.
-  const Thought* latest_insight(std::optional<int> seat = std::nullopt) const;
+  const std::optional<Decision>& proposal() const { return proposal_; }
+  // The latest decision with an insight, of one seat or of either. Null if there is none.
+  const Decision* latest_insight(std::optional<int> seat = std::nullopt) const;
   // Such as "Red to move" or "You win".
   std::string status() const;
 
  private:
-  void make(Thought thought);
+  void make(Decision decision);
 
   std::unique_ptr<Game> start_;
   GameSpec spec_;
@@ -74,8 +74,8 @@ class BoardStage {
   int game_number_ = 0;
   std::unique_ptr<Game> game_;
   std::vector<int> moves_;
-  std::vector<Thought> thoughts_;  // for the moves after the opening
-  std::optional<Thought> proposal_;
+  std::vector<Decision> thoughts_;  // for the moves after the opening
+  std::optional<Decision> proposal_;
 };
 
 struct RankedMove {
@@ -86,9 +86,9 @@ struct RankedMove {
   int move = 0;
 };
 
-// The legal moves of a thought that has an insight, best first.
-std::vector<RankedMove> ranked_moves(const GameSpec& spec, const BoardStage::Thought& thought);
+// The legal moves of a decision that has an insight, best first.
+std::vector<RankedMove> ranked_moves(const GameSpec& spec, const BoardStage::Decision& decision);
 // The points that its player expects, from 0 to 1, where it has a value.
-std::optional<double> winning_chance(const BoardStage::Thought* thought);
+std::optional<double> winning_chance(const BoardStage::Decision* decision);
 
 }  // namespace hone

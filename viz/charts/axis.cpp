@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 namespace {
@@ -12,10 +11,10 @@ namespace {
 std::string with_suffix(double number, int digits) {
   const double size = std::abs(number);
   if (size < 1e4 || size >= 1e12) {
-    return concat(std::setprecision(digits), number);
+    return number_text(number, digits);
   }
   const auto [unit, suffix] = size >= 1e6 ? std::pair(1e6, "M") : std::pair(1e3, "k");
-  return concat(std::setprecision(digits), number / unit, suffix);
+  return number_text(number / unit, digits) + suffix;
 }
 
 }  // namespace

@@ -4,10 +4,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/palette.hpp"
-#include "core/shapes.hpp"
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "core/base/statistics.hpp"
+#include "core/base/text.hpp"
+#include "core/draw/palette.hpp"
+#include "core/draw/shapes.hpp"
+#include "viz/charts/legend.hpp"
 #include "viz/paint/text_layout.hpp"
 
 namespace hone {
@@ -41,10 +42,21 @@ class ChartPainter {
                                 static_cast<int>(plot_.width / (4.6 * em_)))
                   : marked_axis(chart_.marks, chart_.logarithmic_x);
     add_axes();
+    if (!chart_.marks.empty()) {
+      choose_shift();
+    }
+    std::vector<std::size_t> named;
     for (std::size_t i = 0; i < chart_.series.size(); ++i) {
+      if (legend_->pen_of(i).is_faint) {
+        add_means(i);
+      } else {
+        named.push_back(i);
+      }
+    }
+    for (const std::size_t i : named) {
       add_spread(i);
     }
-    for (std::size_t i = 0; i < chart_.series.size(); ++i) {
+    for (const std::size_t i : named) {
       add_comparisons(i);
       add_means(i);
     }
@@ -53,18 +65,17 @@ class ChartPainter {
 
  private:
   double tick_size() const { return 0.9 * em_; }
-  Color color_of(std::size_t series) const { return style_.series[series % style_.series.size()]; }
+  Color color_of(std::size_t series) const { return legend_->pen_of(series).color; }
 
   Point place(double x, double y) const {
     return {plot_.x + plot_.width * x_axis_.position(x),
             plot_.y + plot_.height * y_axis_.position(y)};
   }
 
-  // Error bars at the same mark stand a little apart.
   Point place(std::size_t series, double x, double y) const {
     const double rank =
         static_cast<double>(series) - static_cast<double>(chart_.series.size() - 1) / 2;
-    return place(x, y) + Point{chart_.marks.empty() ? 0 : 0.45 * em_ * rank, 0};
+    return place(x, y) + Point{shift_ * rank, 0};
   }
 
   void measure_data() {
@@ -101,38 +112,37 @@ class ChartPainter {
 
   // Above the plot, where it hides no data.
   void add_legend() {
-    for (std::size_t i = 0; i < chart_.series.size(); ++i) {
-      if (!chart_.series[i].label.empty()) {
-        scene_.add(Line{add_legend_label(chart_.series[i].label), color_of(i), 0.22 * em_});
+    const double least_plot = std::min(20 * em_, 0.5 * (top_ - plot_.y));
+    legend_.emplace(chart_, style_, plot_.width, top_ - plot_.y - least_plot);
+    for (const auto& [label, key, pen, x, row] : legend_->entries()) {
+      const Point at{plot_.x + x, top_ - legend_->row_height() * (row + 1) + 0.3 * em_};
+      scene_.add(
+          Text{label, at + Point{legend_->swatch_width(), 0}, legend_->text_size(), style_.ink});
+      const std::vector swatch{at + em_ * Point{0.1, 0.32}, at + em_ * Point{1.5, 0.32}};
+      if (key == Legend::Key::line) {
+        add_stroke(scene_, swatch, pen, pen.pattern == 0 ? 1.57 * em_ : em_);
+      } else if (key == Legend::Key::recorded) {
+        add_recorded(swatch, pen.color);
+      } else if (key == Legend::Key::reference) {
+        add_reference(swatch, pen.color);
+      } else {
+        add_final_score(swatch[1], pen.color);
       }
     }
-    if (std::ranges::any_of(chart_.series,
-                            [](const Series& series) { return !series.recorded.empty(); })) {
-      add_recorded(add_legend_label("recorded"), style_.ink);
-    }
-    if (std::ranges::any_of(chart_.series,
-                            [](const Series& series) { return series.reference.has_value(); })) {
-      add_reference(add_legend_label("reference"), style_.ink);
-    }
-    if (std::ranges::any_of(chart_.series,
-                            [](const Series& series) { return series.final_score.has_value(); })) {
-      add_final_score(add_legend_label("final score")[1], style_.ink);
-    }
+    top_ -= legend_->height();
   }
 
-  // Returns the path of its swatch.
-  std::vector<Point> add_legend_label(const std::string& text) {
-    const double swatch = 2 * em_;
-    const std::string label = fit_text(text, plot_.width - swatch, tick_size());
-    const double width = swatch + text_width(label, tick_size());
-    if (legend_used_ + width > plot_.width) {
-      legend_used_ = 0;
-      top_ -= 1.45 * em_;
+  // Error bars at the same mark stand a little apart, within a third of the way to the next mark.
+  void choose_shift() {
+    double room = 2 * x_axis_.position(chart_.marks.front().value);
+    for (std::size_t i = 1; i < chart_.marks.size(); ++i) {
+      room = std::min(room, x_axis_.position(chart_.marks[i].value) -
+                                x_axis_.position(chart_.marks[i - 1].value));
     }
-    const Point at{plot_.x + legend_used_, top_ + 0.3 * em_};
-    scene_.add(Text{label, at + Point{swatch, 0}, tick_size(), style_.ink});
-    legend_used_ += width + 1.4 * em_;
-    return {at + em_ * Point{0.1, 0.32}, at + em_ * Point{1.5, 0.32}};
+    const double whole = std::min(plot_.width * room / 3, 2 * em_);
+    shift_ =
+        std::min(0.45 * em_,
+                 whole / static_cast<double>(std::max<std::size_t>(chart_.series.size(), 2) - 1));
   }
 
   void add_recorded(const std::vector<Point>& path, Color color) {
@@ -214,17 +224,19 @@ class ChartPainter {
     for (const Estimate& point : points) {
       path.push_back(place(series, point.x, point.mean));
       if (!chart_.marks.empty() || points.size() == 1) {
-        scene_.add(Disc{path.back(), 0.28 * em_, color_of(series)});
+        scene_.add(Disc{path.back(), (legend_->pen_of(series).is_faint ? 0.15 : 0.28) * em_,
+                        color_of(series)});
       }
     }
-    scene_.add(Line{std::move(path), color_of(series), 0.14 * em_});
+    add_stroke(scene_, std::move(path), legend_->pen_of(series), em_);
   }
 
   const Chart& chart_;
   const ChartStyle& style_;
   double em_;
-  double top_;                     // of what is still free
-  double legend_used_ = INFINITY;  // of its current line
+  double top_;        // of what is still free
+  double shift_ = 0;  // between neighbouring series at a mark
+  std::optional<Legend> legend_;
   Scene scene_;
   Rect plot_;
   Interval x_;
@@ -232,13 +244,6 @@ class ChartPainter {
   Axis x_axis_;
   Axis y_axis_;
 };
-
-std::string csv_field(const std::string& text) {
-  if (text.find_first_of(",\"\r\n") == std::string::npos) {
-    return text;
-  }
-  return concat("\"", join(split(text, '"'), "\"\""), "\"");
-}
 
 }  // namespace
 
@@ -259,20 +264,6 @@ ChartStyle ChartStyle::dark(Color line) {
 
 Scene draw_chart(const Chart& chart, const ChartStyle& style, double width, double height) {
   return ChartPainter(chart, style, width, height).paint();
-}
-
-std::string to_csv(const Chart& chart) {
-  std::string csv = "label,x,mean,low,high,runs\n";
-  for (const Series& series : chart.series) {
-    for (const Estimate& point : series.points) {
-      const auto mark = std::ranges::find(chart.marks, point.x, &Tick::value);
-      csv += concat(csv_field(series.label), ",",
-                    mark == chart.marks.end() ? shortest(point.x) : csv_field(mark->label), ",",
-                    shortest(point.mean), ",", shortest(point.low), ",", shortest(point.high), ",",
-                    point.runs, "\n");
-    }
-  }
-  return csv;
 }
 
 }  // namespace hone

@@ -26,6 +26,8 @@ struct Series {
   std::optional<double> reference;
   // A dot where the curve ends.
   std::optional<double> final_score;
+  // The number of its colour and pattern, where that is not its place in the chart.
+  std::optional<std::size_t> look;
 };
 
 struct Chart {

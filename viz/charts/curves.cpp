@@ -5,8 +5,8 @@
 #include <hone/core/error.hpp>
 #include <set>
 
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "core/base/statistics.hpp"
+#include "core/base/text.hpp"
 #include "viz/charts/grouping.hpp"
 
 namespace hone {
@@ -29,9 +29,20 @@ std::optional<std::string> first_opponent(const History& run) {
              : std::optional<std::string>(trim(split(found->second, ',')[0]));
 }
 
+// After Stable-Baselines3's tag come those of CleanRL, the older Baselines and RLlib.
+std::string return_tag(const History& run) {
+  for (const char* tag : {training_return, "charts/episodic_return", "ep_reward_mean", "ep_rewmean",
+                          "eprewmean", "episode_reward_mean", "env_runners/episode_return_mean"}) {
+    if (run.metrics.contains(tag)) {
+      return tag;
+    }
+  }
+  return training_return;
+}
+
 Curve curve_of(const History& run, const CurveOptions& options) {
   const std::optional<std::string> opponent = first_opponent(run);
-  const std::string usual = opponent ? "eval/points_vs_" + *opponent : training_return;
+  const std::string usual = opponent ? "eval/points_vs_" + *opponent : return_tag(run);
   const std::string metric = options.metric.empty() ? usual : options.metric;
   const auto found = run.metrics.find(metric);
   if (found == run.metrics.end()) {
@@ -40,8 +51,12 @@ Curve curve_of(const History& run, const CurveOptions& options) {
     for (const auto& logged : run.metrics) {
       tags.push_back(logged.first);
     }
-    const char* nothing_yet =
+    std::string nothing_yet =
         opponent ? "it has not been evaluated in training" : "no episode has ended yet";
+    if (run.settings.contains("log")) {
+      nothing_yet =
+          concat("it has no ", training_return, ", so name a --metric: ", join(tags, ", "));
+    }
     throw InputError(
         concat(run.path.string(), ": ",
                options.metric.empty() ? nothing_yet : unknown_name("metric", metric, tags)));
@@ -149,14 +164,14 @@ std::vector<Estimate> final_values(const RunGroup& group, const std::vector<Tick
   return points;
 }
 
-std::string shared_env(const std::vector<History>& runs) {
+std::string shared_env(const std::vector<History>& runs, bool warns) {
   std::set<std::string> ids;
   for (const History& run : runs) {
     if (run.settings.contains("env")) {
       ids.insert(run.settings.at("env"));
     }
   }
-  if (ids.size() > 1) {
+  if (ids.size() > 1 && warns) {
     warn("these runs are on different environments: " + join(ids, ", "));
   }
   return ids.size() == 1 ? *ids.begin() : "";
@@ -166,7 +181,9 @@ std::string shared_env(const std::vector<History>& runs) {
 
 Chart chart_runs(const std::vector<History>& runs, const CurveOptions& options) {
   const bool over_time = options.x == "steps" || options.x == "seconds";
-  Chart chart{.title = shared_env(runs), .x_label = options.x, .y_label = options.metric};
+  Chart chart{.title = shared_env(runs, options.expects_one_env),
+              .x_label = options.x,
+              .y_label = options.metric};
   if (over_time) {
     chart.x_label = options.x == "steps" ? "Environment steps" : "Training time (s)";
   } else {
@@ -189,16 +206,55 @@ Chart chart_runs(const std::vector<History>& runs, const CurveOptions& options) 
   }
   const std::vector<RunGroup> groups =
       group_runs(runs, options.group_by, over_time ? "" : options.x);
-  if (!options.labels.empty() && options.labels.size() != groups.size()) {
-    throw InputError(concat("there are ", groups.size(), " lines, so give --label ", groups.size(),
-                            " times, not ", options.labels.size()));
-  }
   for (const RunGroup& group : groups) {
-    chart.series.push_back(
-        {options.labels.empty() ? group.label : options.labels[chart.series.size()],
-         over_time ? average_curves(group, options) : final_values(group, chart.marks, options)});
+    chart.series.push_back({group.label, over_time ? average_curves(group, options)
+                                                   : final_values(group, chart.marks, options)});
   }
   return chart;
+}
+
+Chart chart_metrics(const std::vector<History>& runs, CurveOptions options,
+                    const std::vector<std::string>& metrics) {
+  if (metrics.size() <= 1) {
+    options.metric = metrics.empty() ? "" : metrics[0];
+    return chart_runs(runs, options);
+  }
+  std::optional<Chart> chart;
+  std::vector<Series> lines;
+  for (const std::string& metric : metrics) {
+    options.metric = metric;
+    chart = chart_runs(runs, options);
+    options.expects_one_env = false;  // once is enough
+    for (Series& series : chart->series) {
+      series.label = chart->series.size() == 1 ? metric : concat(series.label, ": ", metric);
+      lines.push_back(series);
+    }
+  }
+  chart->series = std::move(lines);
+  chart->y_label = "Value";
+  return *chart;
+}
+
+void name_lines(std::span<Chart> charts, const std::vector<std::string>& labels) {
+  std::vector<std::string> known;
+  for (Chart& chart : charts) {
+    for (Series& series : chart.series) {
+      series.look = charts.size() == 1 ? known.size()
+                                       : std::ranges::find(known, series.label) - known.begin();
+      if (series.look == known.size()) {
+        known.push_back(series.label);
+      }
+    }
+  }
+  if (!labels.empty() && labels.size() != known.size()) {
+    throw InputError(concat("there are ", known.size(), " lines, so give --label ", known.size(),
+                            " times, not ", labels.size()));
+  }
+  for (Chart& chart : charts) {
+    for (Series& series : chart.series) {
+      series.label = labels.empty() ? series.label : labels[*series.look];
+    }
+  }
 }
 
 }  // namespace hone

@@ -5,16 +5,23 @@
 #include <hone/core/error.hpp>
 #include <set>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 namespace {
 
 using Traits = std::map<std::string, std::string>;
 
-constexpr std::array bookkeeping{
-    "seed",           "log_every",          "eval_every",   "eval_episodes", "final_eval_episodes",
-    "snapshot_every", "checkpoint_seconds", "torch_threads"};
+constexpr std::array bookkeeping{"seed",
+                                 "log_every",
+                                 "eval_every",
+                                 "eval_episodes",
+                                 "final_eval_episodes",
+                                 "snapshot_every",
+                                 "checkpoint_seconds",
+                                 "torch_threads",
+                                 "run.stats_window_size",
+                                 "path"};
 
 Traits traits_of(const History& run, const std::vector<std::string>& by,
                  const std::string& across) {
@@ -48,7 +55,7 @@ std::string label_of(const Traits& own, const std::vector<Traits>& all, bool onl
     });
     if (telling || only_asked_traits) {
       (is_subject ? subjects : parts)
-          .push_back((is_subject ? "" : name + "=") +
+          .push_back((is_subject || name == "log" || name == "path" ? "" : name + "=") +
                      (trait.second.empty() ? "none" : trait.second));
     }
   }
@@ -86,6 +93,11 @@ std::vector<RunGroup> group_runs(const std::vector<History>& runs,
       groups.emplace_back();
     }
     groups[index].runs.push_back(&run);
+  }
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (groups[i].runs.size() == 1 && traits[i].contains("log")) {
+      traits[i]["log"] = groups[i].runs[0]->settings.at("path");
+    }
   }
   for (std::size_t i = 0; i < groups.size(); ++i) {
     const std::string label = label_of(traits[i], traits, !by.empty());

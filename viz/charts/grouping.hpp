@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/history.hpp"
+#include "core/history/history.hpp"
 
 namespace hone {
 

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/shapes.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/draw/shapes.hpp"
+#include "viz/charts/legend.hpp"
 #include "viz/paint/text_layout.hpp"
 
 namespace hone {
@@ -33,18 +34,15 @@ Axis axis_for(std::span<const ScoreLine> lines) {
                                 : padded_axis(range.low, range.high, 6, 0.12);
 }
 
-void add_score_line(Scene& scene, const ScoreLine& line, const Axis& axis, double y,
-                    const ChartStyle& style) {
+void add_score_line(Scene& scene, const ScoreLine& line, const std::string& label, const Axis& axis,
+                    double y, const ChartStyle& style) {
   const auto at = [&](double value, double rise = 0) {
     return Point{track_left + track_width * axis.position(value), y + rise};
   };
   const double size = 0.9 * style.text_size;
   const double baseline = y - 0.35 * size;
   const Color color = style.series[line.passed ? 0 : 1];
-  scene.add(Text{fit_text(line.label, track_left - 2 * board_margin, size),
-                 {board_margin + 10, baseline},
-                 size,
-                 style.ink});
+  scene.add(Text{label, {board_margin + 10, baseline}, size, style.ink});
   if (line.reference) {
     const auto [low, high] = *line.reference;
     scene.add(Polygon{{at(low, -7), at(high, -7), at(high, 7), at(low, 7)}, style.ink.faded(0.16)});
@@ -78,8 +76,12 @@ double add_group(Scene& scene, std::span<const ScoreLine> lines, double top,
     scene.add(Text{
         tick.label, {x, top - 15}, 0.78 * style.text_size, style.ink.faded(0.7), Align::center});
   }
+  std::vector<std::string> labels(lines.size());
+  std::ranges::transform(lines, labels.begin(), &ScoreLine::label);
+  labels = fit_labels(labels, track_left - 2 * board_margin, 0.9 * style.text_size);
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    add_score_line(scene, lines[i], axis, top - line_pitch * (static_cast<double>(i) + 1.5), style);
+    add_score_line(scene, lines[i], labels[i], axis,
+                   top - line_pitch * (static_cast<double>(i) + 1.5), style);
   }
   return bottom;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/statistics.hpp"
+#include "core/base/statistics.hpp"
 #include "viz/charts/chart.hpp"
 
 namespace hone {

@@ -6,7 +6,7 @@
 #include <numbers>
 #include <stdexcept>
 
-#include "core/palette.hpp"
+#include "core/draw/palette.hpp"
 #include "viz/paint/painter.hpp"
 #include "viz/paint/text_layout.hpp"
 

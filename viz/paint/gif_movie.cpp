@@ -7,7 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/os.hpp"
+#include "core/os/os.hpp"
 #include "viz/paint/movie.hpp"
 #include "viz/paint/quantize.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/overloaded.hpp"
-#include "core/shapes.hpp"
+#include "core/base/overloaded.hpp"
+#include "core/draw/shapes.hpp"
 
 namespace hone {
 namespace {
@@ -56,7 +56,7 @@ bool may_show(const std::vector<Point>& points, double margin, const Rect& clip)
 }
 
 void add_layers(const Scene& scene, const Rect& area, const Rect& outer_clip,
-                std::vector<Layer>& layers) {
+                std::vector<ClippedShapes>& layers) {
   if (scene.view.width <= 0 || scene.view.height <= 0 ||
       !std::isfinite(scene.view.x + scene.view.y + scene.view.width + scene.view.height)) {
     return;
@@ -106,9 +106,9 @@ void add_layers(const Scene& scene, const Rect& area, const Rect& outer_clip,
 
 }  // namespace
 
-std::vector<Layer> flatten(const Scene& scene, Size size) {
+std::vector<ClippedShapes> flatten(const Scene& scene, Size size) {
   const Rect whole{0, 0, 1.0 * size.width, 1.0 * size.height};
-  std::vector<Layer> layers;
+  std::vector<ClippedShapes> layers;
   add_layers(scene, whole, whole, layers);
   return layers;
 }

@@ -11,13 +11,13 @@ struct Size {
 };
 
 // Shapes in pixels, with y pointing down: a rectangle's corner is now its upper left.
-struct Layer {
+struct ClippedShapes {
   Rect clip;
   std::vector<Shape> shapes;  // never an inset
 };
 
 // Fits `scene` into a picture with its proportions kept, and resolves its insets. Shapes that are
 // out of sight or not finite are left out.
-std::vector<Layer> flatten(const Scene& scene, Size size);
+std::vector<ClippedShapes> flatten(const Scene& scene, Size size);
 
 }  // namespace hone

@@ -1,9 +1,9 @@
 #include <stdexcept>
 
-#include "core/hash.hpp"
-#include "core/os.hpp"
-#include "core/os_process.hpp"
-#include "core/text.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
+#include "core/os/os.hpp"
+#include "core/os/os_process.hpp"
 #include "viz/paint/movie.hpp"
 
 namespace hone {

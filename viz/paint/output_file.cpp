@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <hone/core/error.hpp>
 
-#include "core/os.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/os/os.hpp"
 
 namespace hone {
 

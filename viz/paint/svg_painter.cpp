@@ -4,8 +4,8 @@
 #include <numbers>
 #include <stdexcept>
 
-#include "core/overloaded.hpp"
-#include "core/text.hpp"
+#include "core/base/overloaded.hpp"
+#include "core/base/text.hpp"
 #include "viz/paint/painter.hpp"
 #include "viz/paint/text_layout.hpp"
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/palette.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/draw/palette.hpp"
 #include "viz/paint/text_layout.hpp"
 #include "viz/stage/panel.hpp"
 
@@ -34,17 +34,18 @@ constexpr Rect live_picture{0, 152, 780, 520};
 void add_run_status(Scene& scene, const Stage& stage, const RunStatus& status) {
   constexpr double left = 22;
   constexpr double width = 470;
-  scene.add(Text{fit_text(stage.billing().title, width, 20, true),
+  scene.add(Text{fit_text(stage.captions().title, width, 20, true),
                  {left, 114},
                  20,
                  palette::cream,
                  Align::left,
                  true});
   const Episode& episode = stage.game().episode();
-  scene.add(Text{concat(stage.billing().player, " · this episode ", fixed(episode.total_reward, 1)),
-                 {left, 90},
-                 13.5,
-                 palette::mist});
+  scene.add(
+      Text{concat(stage.captions().player, " · this episode ", score_figure(episode.total_reward)),
+           {left, 90},
+           13.5,
+           palette::mist});
   const double done = static_cast<double>(status.steps) /
                       static_cast<double>(std::max<std::int64_t>(status.budget, 1));
   add_bar(scene, {left, 52, width, 10}, 0, std::min(done, 1.0), palette::gold);
@@ -87,8 +88,8 @@ void Dashboard::on_status(const RunStatus& status) {
 }
 
 void Dashboard::on_log(std::int64_t step, const std::vector<Metric>& metrics,
-                       const Policy& policy) {
-  std::unique_ptr<Policy> copy = policy.clone();
+                       const PolicySource& policy) {
+  std::unique_ptr<Policy> copy = policy().clone();
   const std::scoped_lock lock(mutex_);
   newest_ = std::move(copy);
   newest_step_ = step;

@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/run.hpp"
+#include "core/run/run_plan.hpp"
 #include "viz/charts/chart.hpp"
 #include "viz/stage/stage.hpp"
 
@@ -16,7 +16,8 @@ class Dashboard final : public RunObserver {
   explicit Dashboard(std::string agent) : agent_(std::move(agent)) {}
 
   void on_status(const RunStatus& status) override;
-  void on_log(std::int64_t step, const std::vector<Metric>& metrics, const Policy& policy) override;
+  void on_log(std::int64_t step, const std::vector<Metric>& metrics,
+              const PolicySource& policy) override;
 
   // Hands the newest policy to `stage`, and draws that beside the curves.
   Scene draw(Stage& stage);

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "core/palette.hpp"
-#include "core/shapes.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/draw/palette.hpp"
+#include "core/draw/shapes.hpp"
 #include "viz/charts/axis.hpp"
 #include "viz/paint/text_layout.hpp"
 
@@ -27,7 +27,7 @@ void add_option_rows(BarList& bars, const std::vector<float>& scores,
     BarRow row{"", insight ? fixed(100.0 * score, 0) + "%" : "", 0, score, score == most};
     if (insight && insight->kind == Insight::Kind::action_values) {
       // Values differ little, so their bars span just the range that they cover, or 1% of them.
-      row.figure = fixed(score, std::abs(score) < 10 ? 3 : 2);
+      row.figure = decimals_or_digits(score, std::abs(score) < 10 ? 3 : 2);
       const double span = std::max<double>(most - least, 0.01 * std::abs(most));
       row.to = 1 - 0.85 * (most - score) / (span + 1e-9);
     }
@@ -196,13 +196,13 @@ Scene beside_panel(Scene picture, const std::string& title) {
 }
 
 Scene draw_stage(const Stage& stage) {
-  Scene scene = beside_panel(stage.picture(), stage.billing().title);
+  Scene scene = beside_panel(stage.picture(), stage.captions().title);
   constexpr double left = panel_left;
   constexpr double width = panel_width;
   double y = panel_top;
   const std::string clock =
       concat("episode ", stage.episode_number(), " · step ", stage.game().episode().length);
-  for (const std::string& line : {stage.billing().player, clock}) {
+  for (const std::string& line : {stage.captions().player, clock}) {
     y -= 22;
     scene.add(Text{fit_text(line, width, 13.5), {left, y}, 13.5, palette::mist});
   }

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <numbers>
 
-#include "core/palette.hpp"
-#include "core/shapes.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/draw/palette.hpp"
+#include "core/draw/shapes.hpp"
+#include "core/env/fit.hpp"
 
 namespace hone {
 namespace {
@@ -19,21 +20,21 @@ void remember(std::deque<double>& recent, double value, std::size_t most) {
 
 }  // namespace
 
-Stage::Stage(const EnvFactory& env, std::unique_ptr<Policy> policy, Billing billing,
+Stage::Stage(const EnvFactory& env, std::unique_ptr<Policy> policy, Captions captions,
              std::uint64_t seed, bool stochastic)
     : spec_(env.spec()),
       game_(env, Playthrough::Use::drawn),
-      billing_(std::move(billing)),
+      captions_(std::move(captions)),
       seed_(seed),
       stochastic_(stochastic),
       rng_(derive_seed(seed, {.purpose = Purpose::display, .index = 1})) {
-  set_policy(std::move(policy), billing_.player);
+  set_policy(std::move(policy), captions_.player);
   next_episode();
 }
 
 void Stage::set_policy(std::unique_ptr<Policy> policy, std::string player) {
   policy_ = std::move(policy);
-  billing_.player = std::move(player);
+  captions_.player = std::move(player);
   if (policy_) {
     require_fit(*policy_, spec_);
     map_values();

@@ -6,21 +6,21 @@
 #include <optional>
 #include <string>
 
-#include "core/playthrough.hpp"
+#include "core/eval/playthrough.hpp"
 
 namespace hone {
 
 // An environment on show, with whoever plays it and what they think.
 class Stage {
  public:
-  struct Billing {
+  struct Captions {
     std::string title;   // the environment
     std::string player;  // such as "ppo, final policy"
   };
 
   // With no policy it acts at random. `env` must outlive it.
-  Stage(const EnvFactory& env, std::unique_ptr<Policy> policy, Billing billing, std::uint64_t seed,
-        bool stochastic = false);
+  Stage(const EnvFactory& env, std::unique_ptr<Policy> policy, Captions captions,
+        std::uint64_t seed, bool stochastic = false);
 
   void next_episode();
   void step();
@@ -32,7 +32,7 @@ class Stage {
   Scene picture() const;
 
   const EnvSpec& spec() const { return spec_; }
-  const Billing& billing() const { return billing_; }
+  const Captions& captions() const { return captions_; }
   const Playthrough& game() const { return game_; }
   int episode_number() const { return episode_number_; }
   // The policy's view of the current step, or of the last one once the episode has ended.
@@ -51,7 +51,7 @@ class Stage {
   EnvSpec spec_;
   Playthrough game_;
   std::unique_ptr<Policy> policy_;
-  Billing billing_;
+  Captions captions_;
   std::uint64_t seed_;
   bool stochastic_;
   Rng rng_;

@@ -1,6 +1,6 @@
 #include "viz/window/board_viewer.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "viz/board/board_panel.hpp"
 
 namespace hone {
@@ -84,27 +84,27 @@ void BoardViewer::advance(double seconds) {
 }
 
 void BoardViewer::collect_thought() {
-  if (!thought_.valid() && stage_.awaits_player() && !stage_.proposal()) {
-    std::packaged_task<BoardStage::Thought(std::stop_token)> task(
+  if (!decision_.valid() && stage_.awaits_player() && !stage_.proposal()) {
+    std::packaged_task<BoardStage::Decision(std::stop_token)> task(
         [this](const std::stop_token& stop) { return stage_.think(stop); });
-    thought_ = task.get_future();
+    decision_ = task.get_future();
     thinker_ = std::jthread(std::move(task));
   }
   // Most thoughts are quick, and waiting for those keeps "thinking" from flickering.
   constexpr std::chrono::milliseconds patience(15);
-  if (thought_.valid() && thought_.wait_for(patience) == std::future_status::ready) {
-    stage_.propose(thought_.get());
+  if (decision_.valid() && decision_.wait_for(patience) == std::future_status::ready) {
+    stage_.propose(decision_.get());
   }
 }
 
 void BoardViewer::stop_thinking() {
   thinker_ = {};
-  thought_ = {};
+  decision_ = {};
   seconds_shown_ = 0;
 }
 
 std::string BoardViewer::state_text() const {
-  if (thought_.valid()) {
+  if (decision_.valid()) {
     return "thinking";
   }
   return playback_.paused() ? "paused" : "";

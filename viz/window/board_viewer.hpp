@@ -32,7 +32,7 @@ class BoardViewer {
   // Since the proposal or the ending came on show.
   double seconds_shown_ = 0;
   int single_steps_ = 0;
-  std::future<BoardStage::Thought> thought_;
+  std::future<BoardStage::Decision> decision_;
   // The stage does not change while this runs.
   std::jthread thinker_;
 };

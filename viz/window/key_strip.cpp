@@ -1,7 +1,7 @@
 #include "viz/window/key_strip.hpp"
 
-#include "core/palette.hpp"
-#include "core/shapes.hpp"
+#include "core/draw/palette.hpp"
+#include "core/draw/shapes.hpp"
 #include "viz/paint/text_layout.hpp"
 #include "viz/stage/panel.hpp"
 

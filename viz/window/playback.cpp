@@ -4,8 +4,8 @@
 #include <array>
 #include <thread>
 
-#include "core/os.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/os/os.hpp"
 #include "viz/paint/painter.hpp"
 
 namespace hone {

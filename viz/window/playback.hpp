@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/stopwatch.hpp"
+#include "core/base/stopwatch.hpp"
 #include "viz/stage/panel.hpp"
 #include "viz/window/key_strip.hpp"
 #include "viz/window/window.hpp"

@@ -9,7 +9,7 @@
 #include <set>
 #include <utility>
 
-#include "core/shapes.hpp"
+#include "core/draw/shapes.hpp"
 #include "viz/paint/painter.hpp"
 #include "viz/paint/text_layout.hpp"
 #include "viz/window/display.hpp"

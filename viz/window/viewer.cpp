@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace hone {
 namespace {
@@ -43,7 +43,7 @@ bool Viewer::frame(double seconds) {
     advance(seconds);
   }
   playback_.show(options_.draw(stage_),
-                 concat(stage_.billing().title, " · episode ", stage_.episode_number()),
+                 concat(stage_.captions().title, " · episode ", stage_.episode_number()),
                  state_text(), key_hints());
   return true;
 }

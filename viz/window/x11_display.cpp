@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "core/os.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/os/os.hpp"
 #include "viz/window/display.hpp"
 
 namespace hone {

@@ -33,7 +33,16 @@ class Model {
     action_values,
     /// The actor gives logits, or a Gaussian's means, and a critic gives the state's value.
     actor_critic,
+    /// For a bounded box, as in DDPG and TD3. The policy's action is the tanh of what the actor
+    /// gives, stretched to the box. There are `model.n_critics` Q(s, a) critics.
+    deterministic_q,
+    /// The same as in SAC. The actor gives a Gaussian's means and then as many log standard
+    /// deviations. The policy clamps those to [-20, 2], and takes the tanh of a sample.
+    gaussian_q,
   };
+
+  /// With Q(s, a) critics, each of these has an optimiser of its own.
+  enum class Part : std::uint8_t { actor, critics };
 
   /// `gamma` is the discount that its values are meant under.
   Model(Kind kind, const ModelSettings& settings, const EnvSpec& env, double gamma,
@@ -49,11 +58,18 @@ class Model {
   at::Tensor actor(const at::Tensor& input) const;
   /// One value for each row.
   at::Tensor critic(const at::Tensor& input) const;
-  /// Of the Gaussian, for each element of a box action.
+  /// Q(s, a), with a column for each critic. `actions` has a row for each row of `input`, in
+  /// [-1, 1].
+  at::Tensor critic(const at::Tensor& input, const at::Tensor& actions) const;
+  /// Of an `actor_critic`'s Gaussian, for each element of a box action.
   at::Tensor log_std() const;
+  /// Rows of actions in [-1, 1], stretched to the box as the environment takes them.
+  std::vector<float> env_actions(const at::Tensor& actions) const;
 
   /// One step of the optimiser, which is counted and logged. Throws NumericError on a NaN.
   void minimize(const at::Tensor& loss, Progress& progress);
+  /// The same for one part, which leaves the other as it is. Only the critics' steps are counted.
+  void minimize(const at::Tensor& loss, Progress& progress, Part part);
   /// Moves a share `tau` of the way to a model of the same shape, as a target network does.
   void track(const Model& source, double tau);
 

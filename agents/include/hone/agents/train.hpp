@@ -45,19 +45,20 @@ struct TrainOptions {
 };
 
 struct TrainResult {
+  /// Empty for a `Session` without a run folder.
   std::filesystem::path run;
   std::int64_t steps = 0;
   /// Whether the budget is spent.
   bool finished = false;
   std::unique_ptr<Policy> policy;
-  /// Of that policy on `final_eval_episodes` new episodes. Only `HostedTraining::stop` leaves it
-  /// out.
+  /// Of that policy on `final_eval_episodes` new episodes. Only an interruption, such as
+  /// `HostedTraining::stop`, leaves it out.
   std::optional<Evaluation> score;
 };
 
 /// Trains a built-in agent as `hone train` does, but prints no progress and catches no signals.
 /// Settings under "env." stay in `env`. Throws InputError before any file is written if the input
-/// is bad, and NumericError on a NaN. Like `load_policy`, it sets LibTorch's thread count.
+/// is bad, and NumericError on a NaN. It is a `Session` that learns once and finishes.
 TrainResult train(std::string_view agent, EnvFactory& env, const TrainOptions& options = {});
 
 /// The same for an agent of your own, which the run's files call `name`.

@@ -39,7 +39,7 @@ struct Progress {
 
 enum class Backend : std::uint8_t {
   automatic,  ///< `fused` where it applies, else `torch`
-  fused,      ///< hand-written kernels for dense networks on the CPU
+  fused,      ///< hand-written kernels on the CPU, for all layers but custom modules
   torch,      ///< LibTorch operations under autograd, on any device
 };
 
@@ -47,7 +47,7 @@ enum class Backend : std::uint8_t {
 struct Compute {
   Backend backend = Backend::automatic;
   std::string device = "cpu";
-  /// For environments and search; 0 is every core. Results do not depend on it.
+  /// For environments, search and the fused backend; 0 is every core. Results do not depend on it.
   int threads = 0;
   /// For LibTorch, on the torch backend. Results do, and small networks are fastest on one.
   int torch_threads = 1;

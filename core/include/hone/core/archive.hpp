@@ -19,6 +19,11 @@ class Archive {
 
   bool is_loading() const { return sink_ == nullptr; }
 
+  /// For an array that older files lack. It is false only where such a file is being loaded.
+  bool has(const std::string& name) const {
+    return !is_loading() || source_->contains(prefix_ + name);
+  }
+
   /// The part of this archive whose names start with "`name`.".
   Archive part(const std::string& name) const { return {source_, sink_, prefix_ + name + "."}; }
 
@@ -43,7 +48,7 @@ class Archive {
   template <class T>
   void array(const std::string& name, std::span<T> values) const {
     if (is_loading()) {
-      std::ranges::copy(source_->get<T>(prefix_ + name, values.size()), values.begin());
+      source_->read_into(prefix_ + name, values);
     } else {
       sink_->put<T>(prefix_ + name, values);
     }
@@ -53,7 +58,7 @@ class Archive {
   template <class T>
   void vector(const std::string& name, std::vector<T>& values) const {
     if (is_loading()) {
-      values.resize(source_->get<T>(prefix_ + name).size());
+      values.resize(source_->count<T>(prefix_ + name));
     }
     array(name, std::span<T>(values));
   }

@@ -8,7 +8,7 @@
 namespace hone {
 
 struct CheckResult {
-  /// "observations", "rewards", "masks", "seed" or "drawing".
+  /// "observations", "rewards", "masks", "seed", "drawing" or "instances".
   std::string id;
   /// In words, which may change.
   std::string rule;

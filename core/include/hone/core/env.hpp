@@ -59,6 +59,14 @@ struct EnvSpec {
   /// The action while no key is held. Where this is empty, the game waits for a key.
   std::vector<float> idle_action;
   ValueMap value_map;
+
+  /// Whether `step` truncates at the time limit by itself, so that the caller must not.
+  bool truncates_itself = false;
+  /// Sentences that `hone train` and `hone describe` pass on to the user.
+  std::vector<std::string> notes{};
+
+  /// The time limit that the caller applies, or 0.
+  int callers_time_limit() const { return truncates_itself ? 0 : max_episode_steps; }
 };
 
 /// A view of one action.
@@ -110,6 +118,10 @@ class Env {
 
   /// Adds the current state to an empty scene. Drawing must not change the episode.
   virtual void draw(Scene& /*scene*/) const {}
+
+  /// For a curriculum. Before each `reset` it gets the share of the run's budget that is spent, or
+  /// 1 outside training. The next episode may depend on that as well as on its seed.
+  virtual void set_progress(double /*fraction*/) {}
 };
 
 }  // namespace hone

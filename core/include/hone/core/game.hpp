@@ -46,6 +46,8 @@ struct Board {
   std::vector<int> stones;
   /// For each move, the cell that it would fill now, or `none`, as for a pass.
   std::vector<int> targets;
+  /// The cells of the line that has won the game, if one has.
+  std::vector<int> winning_line{};
 };
 
 enum class GameResult : std::uint8_t { undecided, first_wins, second_wins, draw };

@@ -25,6 +25,8 @@ class Metrics {
   /// The log gets the last value.
   void set(std::string_view tag, double value);
 
+  /// Internal. `add` for `count` values with this sum.
+  void add_sum(std::string_view tag, double sum, std::int64_t count);
   /// Internal. The tags that got a value since the last call, in order of their names.
   std::vector<Metric> take();
   /// Internal.

@@ -11,7 +11,7 @@ namespace hone {
 /// Internal. Rises with every change to what a compiled plug-in shares with Hone: the layout of the
 /// classes in these headers, and how a batch of environments is saved. An older plug-in is then
 /// rebuilt.
-inline constexpr int plugin_version = 1;
+inline constexpr int plugin_version = 2;
 
 /// Internal.
 template <class... Types>

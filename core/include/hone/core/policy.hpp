@@ -57,7 +57,7 @@ class Policy {
 
   virtual const Space& observation_space() const = 0;
   virtual const Space& action_space() const = 0;
-  /// The length of `Situation::state`: 0 unless the policy has memory.
+  /// The length of `Situation::state`: 0 unless the policy is recurrent or stacks frames.
   virtual int state_size() const { return 0; }
 
   /// Writes an action inside the action space and advances the state. It is the policy's best
@@ -68,13 +68,22 @@ class Policy {
 
   virtual std::unique_ptr<Policy> clone() const = 0;
   virtual void save(TensorFile& file) const = 0;
+
+  /// `act` for many environments at once. The observations, the masks, the states and `actions`
+  /// each have a row for every one of them, and `rows.game` is null. A built-in policy runs its
+  /// network once for all rows. Throws InputError if the sizes do not fit.
+  virtual void act_batch(const Situation& rows, std::span<float> actions, Rng* rng);
+
+ protected:
+  /// Internal. The number of rows in such a batch. Throws InputError if the sizes do not fit.
+  std::size_t count_rows(const Situation& rows, std::span<const float> actions) const;
 };
 
 /// Replaces `path` atomically with what `Policy::save` gives. `load_policy` and `hone export` read
 /// that of a built-in agent or a `Model`.
 void save_policy(const Policy& policy, const std::filesystem::path& path);
 
-/// Plays episodes with a copy of a policy, and keeps its memory from step to step.
+/// Plays episodes with a copy of a policy, and keeps its recurrent state from step to step.
 class Actor {
  public:
   explicit Actor(const Policy& policy);

@@ -41,6 +41,10 @@ class Setting {
   /// times a preset's value gives way, and any other change is refused.
   Setting& only_if(std::function<bool()> condition, std::string needs);
 
+  /// For a `double` whose default depends on other settings. Until it is given a value itself, it
+  /// follows each change to them.
+  Setting& follows(std::function<double()> rule);
+
   const std::string& name() const { return name_; }
   const std::string& help() const { return help_; }
   /// What it takes, such as "a number from 0 to 1".
@@ -77,6 +81,7 @@ class Setting {
   std::string help_;
   std::function<bool()> condition_;
   std::string needs_;
+  std::function<double()> rule_;
   SettingValue default_;
   std::string unset_word_ = "none";
   double low_ = -std::numeric_limits<double>::infinity();

@@ -31,6 +31,8 @@ class TensorFile {
   static TensorFile read_foreign(const std::filesystem::path& path);
   /// Replaces `path` atomically: after a crash it holds either the old or the new contents.
   void write(const std::filesystem::path& path) const;
+  /// Internal. What `write` would write.
+  std::vector<std::uint8_t> bytes() const;
 
   /// Stores a copy of `values`, as a vector unless `shape` says otherwise.
   template <class T>
@@ -46,7 +48,7 @@ class TensorFile {
   /// Throws InputError if the array is missing or of another type.
   template <class T>
   std::span<const T> get(const std::string& name) const {
-    const std::span<const std::byte> bytes = find(name, dtype<T>());
+    const std::span<const std::byte> bytes = contents(typed(name, dtype<T>()));
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
   }
   /// Like `get`, and also throws unless the array has `count` elements.
@@ -55,6 +57,17 @@ class TensorFile {
     const std::span<const T> values = get<T>(name);
     check_count(name, values.size(), count);
     return values;
+  }
+  /// Internal. Like `get` into the caller's memory, which is then the only copy of the array.
+  template <class T>
+  void read_into(const std::string& name, std::span<T> values) const {
+    check_count(name, count<T>(name), values.size());
+    copy_out(array(name), std::as_writable_bytes(values));
+  }
+  /// Internal. The elements of an array, found without reading them.
+  template <class T>
+  std::size_t count(const std::string& name) const {
+    return typed(name, dtype<T>()).size / sizeof(T);
   }
   bool contains(const std::string& name) const { return arrays_.contains(name); }
   const Dims& shape(const std::string& name) const { return array(name).shape; }
@@ -72,13 +85,21 @@ class TensorFile {
   /// Internal. Of the arrays' bytes, to tell whether two files hold the same numbers.
   std::uint64_t hash() const;
 
+  /// Internal. The size of all arrays together.
+  std::uint64_t data_bytes() const;
+
   /// Throws an InputError that names this file and `problem`.
   [[noreturn]] void refuse(const std::string& problem) const;
 
  private:
+  struct Source;
+  struct OnDisk;
   struct Array {
     std::string dtype;
     Dims shape;
+    std::size_t size = 0;
+    // An array of a file that was read stays there until it is asked for. Others are in `bytes`.
+    std::shared_ptr<OnDisk> on_disk;
     std::span<const std::byte> bytes;
     std::shared_ptr<const void> owner;  // null where the bytes are borrowed
   };
@@ -86,16 +107,20 @@ class TensorFile {
   template <class T>
   static std::string dtype() {
     static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool>);
-    const char* kind = std::is_signed_v<T> ? "I" : "U";
-    return (std::is_floating_point_v<T> ? "F" : kind) + std::to_string(8 * sizeof(T));
+    const char kind = std::is_signed_v<T> ? 'I' : 'U';
+    return std::string(1, std::is_floating_point_v<T> ? 'F' : kind)
+        .append(std::to_string(8 * sizeof(T)));
   }
   static TensorFile parse(const std::filesystem::path& path, bool ours);
-  bool parse_header(std::string_view header, std::span<const std::byte> data,
-                    const std::shared_ptr<const void>& owner);
+  bool parse_header(std::string_view header, const std::shared_ptr<const Source>& source);
+  template <class Take>
+  void serialize(const std::string& name_in_errors, const Take& take) const;
   void insert(const std::string& name, std::string dtype, std::span<const std::byte> bytes,
               Dims shape, bool copy);
   const Array& array(const std::string& name) const;
-  std::span<const std::byte> find(const std::string& name, const std::string& dtype) const;
+  const Array& typed(const std::string& name, const std::string& dtype) const;
+  static std::span<const std::byte> contents(const Array& array);
+  static void copy_out(const Array& array, std::span<std::byte> bytes);
   void check_count(const std::string& name, std::size_t found, std::size_t expected) const;
 
   std::map<std::string, Array> arrays_;

@@ -22,7 +22,8 @@ struct VecStep {
   std::vector<std::uint8_t> masks;
   std::vector<float> rewards;
   std::vector<std::uint8_t> terminated;
-  /// Never set together with `terminated`: a task that ends on its last allowed step has ended.
+  /// Never set together with `terminated`: a task that ends on its last allowed step has ended, and
+  /// so has one that is cut where no action is legal.
   std::vector<std::uint8_t> truncated;
   /// The last observation of an episode, in the rows where one has just ended.
   std::vector<float> final_obs;
@@ -58,6 +59,8 @@ class VecEnv {
   /// Saves or restores the running episodes. One that cannot be restored starts anew, and
   /// `current()` then has its row as truncated.
   virtual void archive(const Archive& archive) = 0;
+  /// What `Env::set_progress` gets for episodes that start from now on. It is 0 until it is set.
+  virtual void set_progress(double /*fraction*/) {}
 };
 
 }  // namespace hone

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "agents/collect/replay_collector.hpp"
+#include "agents/distributions/sde.hpp"
+#include "agents/losses/fused/twins.hpp"
+#include "agents/models/architecture.hpp"
+#include "agents/models/critics.hpp"
+#include "agents/tensor/transfer.hpp"
+
+namespace hone {
+
+struct OffPolicyAgentSettings {
+  ReplaySettings replay;
+  Architecture architecture;
+  // Bound on the heads' first weights, where it is not PyTorch's.
+  std::optional<double> head_init;
+  CriticSettings critics;
+  OptimizerSettings optimizer;
+  // SAC declares these two.
+  SdeSettings sde;
+  double log_std_init = -3;
+
+  void declare(Settings& settings);
+};
+
+// What DDPG, TD3 and SAC share: replay, an actor whose actions are squashed by tanh, and Q(s, a)
+// critics. Each of them adds its own exploration and its own `update`.
+class OffPolicyAgent : public Agent {
+ public:
+  std::unique_ptr<Policy> policy() const override;
+  void archive(const Archive& archive) override;
+  void init_from(const TensorFile& saved) override;
+  Backend backend() const override { return engine.backend; }
+
+  // One gradient step on a batch that is on the device, after `earlier` others. Returns the size
+  // of each row's error, as `TdTerms` has it.
+  virtual Tensor update(const Batch& batch, std::int64_t earlier) = 0;
+
+  ReplayCollector collector;
+  Engine engine;
+  Trainable actor;
+  Critics critics;
+  UpdateMetrics metrics;
+
+ protected:
+  // Which actions of an update are drawn with noise.
+  enum class Noise : std::uint8_t { none, next_action, both_actions };
+
+  // `rule` is `squashed` or `squashed_gaussian`.
+  OffPolicyAgent(const OffPolicyAgentSettings& settings, ActionRule rule, const EnvFactory& env,
+                 std::uint64_t seed, const Compute& compute);
+
+  // Comes before a round's first `act`.
+  void start_round();
+  // The actor's actions for the environments as they stand.
+  void act(std::span<float> actions);
+  // The learning half of a round: the updates that are due, and their metrics.
+  void learn(Progress& progress, Noise noise);
+
+  void log_critic_terms(const TdTerms& loss);
+  // Given the actor loss's gradient for the actor's heads.
+  void step_actor(const Heads& gradient, const Tensor& loss);
+
+ private:
+  PolicySpec description() const;
+  void draw_noise(Tensor& noise, std::int64_t rows);
+
+  ActionRule rule_;
+  double gamma_;
+  Space action_space_;
+  std::unique_ptr<Squash> acting_squash_;
+  Tensor acting_noise_;
+  std::optional<SdeNoise> sde_noise_;
+  // For the noise within updates.
+  Rng rng_;
+  Uploader<Batch> upload_;
+};
+
+}  // namespace hone

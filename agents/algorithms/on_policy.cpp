@@ -1,0 +1,50 @@
+#include "agents/algorithms/on_policy.hpp"
+
+#include "core/base/statistics.hpp"
+
+namespace hone {
+
+PolicyGradientLoss policy_gradient_for(PolicyGradientSettings settings, const Space& action,
+                                       const Engine& engine) {
+  settings.action = action;
+  return make_policy_gradient_loss(settings, engine);
+}
+
+void write_pooled(const Moments& own, int rows, Team& team, const Tensor& pooled_advantages) {
+  const Moments all = team.pool(own);
+  const std::span<double> pooled = elements<double>(pooled_advantages);
+  pooled[0] = all.mean;
+  pooled[1] = sample_deviation(all, team.size() * rows);
+}
+
+MinibatchLoader::MinibatchLoader(const PolicyGradientSettings& settings, const Engine& engine)
+    : team_(engine.team), upload_(engine.device) {
+  if (settings.normalize_advantage && team_->size() > 1) {
+    pooled_advantages_ = host_matrix(1, 2, at::kDouble)[0];
+  }
+}
+
+const Samples& MinibatchLoader::operator()(Samples& minibatch) {
+  if (pooled_advantages_.defined()) {
+    write_pooled(moments_in_blocks(elements(minibatch.advantages)), minibatch.size(), *team_,
+                 pooled_advantages_);
+    minibatch.pooled_advantages = pooled_advantages_;
+  }
+  return upload_(minibatch);
+}
+
+void log_terms(const PolicyGradientTerms& loss, std::string_view policy_tag,
+               UpdateMetrics& metrics) {
+  metrics.require_finite(loss.value_loss, "the value loss");
+  metrics.require_finite(loss.extrinsic, "the policy loss");
+  if (loss.intrinsic_value_loss.defined()) {
+    metrics.add("train/intrinsic_value_loss", loss.intrinsic_value_loss);
+  }
+  metrics.add(policy_tag, loss.policy_loss);
+  metrics.add("train/value_loss", loss.value_loss);
+  metrics.add("train/entropy_loss", loss.entropy, -1);
+  metrics.add("train/entropy", loss.entropy);
+  metrics.add("train/loss", loss.extrinsic);
+}
+
+}  // namespace hone

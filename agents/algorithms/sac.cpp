@@ -1,0 +1,137 @@
+#include "agents/algorithms/sac.hpp"
+
+#include <cmath>
+
+namespace hone {
+
+// One gradient step (algorithm 1), with the functions of losses/off_policy.cpp:
+//   ã ~ π(s),  a' ~ π(s')
+//   y = r + γ (min_i Q_target,i(s', a') - α log π(a' | s'))
+//   critic loss = Σ_i (Q_i(s, a) - y)² / 2
+//   actor loss = α log π(ã | s) - min_i Q_i(s, ã)
+//   temperature loss = -log α (log π(ã | s) + target entropy)
+Tensor Sac::update(const Batch& batch, std::int64_t earlier) {
+  Network& policy = *actor.online[0];
+  const auto& [actions, log_pi] = sample_->forward(policy.forward({batch.obs}), batch.noise);
+  const Tensor alpha = settings_.ent_coef ? fixed_temperature_ : update_temperature(log_pi);
+
+  const auto& [next_actions, next_log_pi] =
+      sample_next_->forward(policy.infer({batch.next_obs}), batch.next_noise);
+  const Tensor y = critics.normalize(td_target_(critics.target_values(batch.next_obs, next_actions),
+                                                {.batch = batch,
+                                                 .units = critics.units(),
+                                                 .log_probabilities = next_log_pi,
+                                                 .temperature = alpha}));
+
+  const Tensor& s = critics.features_of(batch.obs);
+  const auto& critic_loss = critic_loss_(critics.forward(s, batch.actions),
+                                         {.targets = y, .batch = batch, .units = critics.units()});
+  log_critic_terms(critic_loss);
+  critics.step(critic_loss.gradient, metrics);
+
+  const auto& actor_loss =
+      actor_loss_({.q = critics.forward(s, actions), .log_probabilities = log_pi},
+                  {.units = critics.units(), .temperature = alpha});
+  step_actor(sample_->backward({.actions = critics.action_gradient(actor_loss.gradient.q),
+                                .log_probabilities = actor_loss.gradient.log_probabilities}),
+             actor_loss.value);
+  metrics.add("train/entropy", actor_loss.entropy);
+  metrics.add("train/ent_coef", alpha);
+
+  if (earlier % settings_.target_update_interval == 0) {
+    critics.update_targets();
+  }
+  return critic_loss.errors;
+}
+
+// Returns the temperature as it was before the step.
+Tensor Sac::update_temperature(const Tensor& log_probabilities) {
+  const auto& loss = temperature_loss_(log_temperature_, log_probabilities);
+  metrics.add("train/ent_coef_loss", loss.value);
+  accumulate(log_temperature_gradient_, loss.gradient[0], engine);
+  temperature_optimizer_.step(metrics);
+  return loss.temperature;
+}
+
+void Sac::advance(Progress& progress) {
+  start_round();
+  for (int step = 0; step < settings_.shared.replay.train_freq; ++step) {
+    collector.step(progress, [this](std::span<float> actions) { act(actions); });
+  }
+  temperature_optimizer_.set_progress(progress.fraction());
+  learn(progress, Noise::both_actions);
+}
+
+namespace {
+
+// A penalty or a clip meant for networks would only pull the temperature off its target.
+OptimizerSettings for_temperature(OptimizerSettings settings) {
+  settings.weight_decay = 0;
+  settings.max_grad_norm = settings.max_grad_value = std::nullopt;
+  return settings;
+}
+
+}  // namespace
+
+Sac::Sac(const SacSettings& settings, const EnvFactory& env, std::uint64_t seed,
+         const Compute& compute)
+    : OffPolicyAgent(settings.shared, ActionRule::squashed_gaussian, env, seed, compute),
+      settings_(settings),
+      sample_(make_squash(engine)),
+      sample_next_(make_squash(engine)),
+      td_target_(make_td_target(settings.losses(env.spec().action), engine)),
+      critic_loss_(make_critic_loss(settings.losses(env.spec().action), engine)),
+      actor_loss_(make_actor_loss(settings.losses(env.spec().action), engine)),
+      temperature_loss_(make_temperature_loss(settings.losses(env.spec().action), engine)),
+      fixed_temperature_(make_scalar(settings.ent_coef.value_or(0), engine.device)),
+      temperature_parameters_(ParameterLayout().add("log_temperature", {1}), engine),
+      log_temperature_{temperature_parameters_.value("log_temperature").view({1, 1})},
+      log_temperature_gradient_(temperature_parameters_.gradient("log_temperature").view({1, 1})),
+      temperature_optimizer_(for_temperature(settings.shared.optimizer), temperature_parameters_,
+                             "the temperature") {
+  settings.shared.sde.validate(settings.shared.replay.train_freq, "train_freq");
+  temperature_parameters_.modify("log_temperature").fill_(std::log(settings.ent_coef_init));
+}
+
+void Sac::archive(const Archive& archive) {
+  OffPolicyAgent::archive(archive);
+  temperature_parameters_.archive(archive.part("temperature"));
+  temperature_optimizer_.archive(archive.part("temperature.optimizer"));
+}
+
+void SacSettings::declare(Settings& settings) {
+  settings.add("ent_coef", ent_coef, "Entropy coefficient (the temperature α); auto learns it")
+      .at_least(0)
+      .unset_as("auto");
+  settings.add("ent_coef_init", ent_coef_init, "Initial value of a learned entropy coefficient")
+      .above(0)
+      .only_if([this] { return !ent_coef; }, "ent_coef=auto");
+  settings
+      .add("target_entropy", target_entropy,
+           "Entropy that a learned coefficient aims for; auto is minus the action's size")
+      .unset_as("auto")
+      .only_if([this] { return !ent_coef; }, "ent_coef=auto");
+  settings
+      .add("target_update_interval", target_update_interval,
+           "Gradient steps between updates of the target networks")
+      .at_least(1);
+  shared.sde.declare(settings);
+  settings
+      .add("log_std_init", shared.log_std_init,
+           "Initial log standard deviation of gSDE's noise, for each feature")
+      .between(-20, 20)
+      .only_if([this] { return shared.sde.use_sde; }, "use_sde=true");
+  settings
+      .add("use_sde_at_warmup", shared.replay.use_sde_at_warmup,
+           "Explore with gSDE, and not uniformly, before learning_starts")
+      .only_if([this] { return shared.sde.use_sde; }, "use_sde=true");
+  shared.declare(settings);
+}
+
+OffPolicySettings SacSettings::losses(const Space& action) const {
+  return {.min_weight = shared.critics.min_weight,
+          .critic_weight = 0.5,
+          .target_entropy = target_entropy.value_or(-action.size())};
+}
+
+}  // namespace hone

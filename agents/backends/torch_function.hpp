@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "agents/nn/network.hpp"
+#include "agents/tensor/autograd.hpp"
+
+namespace hone {
+
+// The definition of a network: its layers as LibTorch operations under autograd.
+class TorchFunction {
+ public:
+  struct Results {
+    Heads heads;
+    // Undefined unless the list names them.
+    Tensor features;
+    // Of a recurrent network after a single step. Undefined after more.
+    Tensor next_state;
+  };
+
+  // Adds what it learns to `learnables`. `parameters` must outlive it.
+  TorchFunction(LayerList list, const Parameters& parameters, Learnables& learnables);
+
+  Results operator()(const Inputs& inputs) const;
+
+ private:
+  struct Call;
+  class Definitions;
+  using Step = std::function<Tensor(Call&)>;
+
+  LayerList list_;
+  Engine engine_;
+  bool takes_actions_ = false;
+  bool takes_state_ = false;
+  std::vector<Step> steps_;  // one for each layer
+};
+
+}  // namespace hone

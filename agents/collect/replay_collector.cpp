@@ -1,0 +1,171 @@
+#include "agents/collect/replay_collector.hpp"
+
+#include <cmath>
+#include <hone/core/error.hpp>
+
+#include "agents/distributions/box.hpp"
+#include "agents/distributions/categorical.hpp"
+#include "agents/tensor/transfer.hpp"
+#include "core/base/finite.hpp"
+#include "core/base/rows.hpp"
+#include "core/os/os.hpp"
+
+namespace hone {
+
+void ReplaySettings::declare(Settings& settings) {
+  settings.add("n_envs", n_envs, "Number of parallel environments").between(1, 65'536);
+  settings.add("buffer_size", buffer_size, "Transitions that the replay buffer holds").at_least(1);
+  settings.add("learning_starts", learning_starts, "Random steps before learning").at_least(0);
+  settings.add("batch_size", batch_size, "Transitions in a minibatch").between(1, 1e6);
+  settings
+      .add("train_freq", train_freq, "Steps of each environment between rounds of gradient steps")
+      .at_least(1);
+  settings
+      .add("gradient_steps", gradient_steps,
+           "Gradient steps after each round; -1 for one per environment step")
+      .at_least(-1);
+  settings.add("gamma", gamma, "Discount factor").between(0, 1);
+  settings.add("n_steps", n_steps, "Length of the n-step return").between(1, 1000);
+  const auto prioritizes = [this] { return prioritized_replay; };
+  settings.add("prioritized_replay", prioritized_replay,
+               "Prioritised experience replay: sample transitions with large TD errors more often");
+  settings
+      .add("prioritized_replay_alpha", priorities.alpha, "Priority exponent α; 0 samples uniformly")
+      .between(0, 1)
+      .only_if(prioritizes, "prioritized_replay=true");
+  settings
+      .add("prioritized_replay_beta0", prioritized_replay_beta0,
+           "Initial importance-sampling exponent β, which rises to 1")
+      .between(0, 1)
+      .only_if(prioritizes, "prioritized_replay=true");
+  settings
+      .add("prioritized_replay_eps", priorities.epsilon,
+           "Added to each TD error, so that no priority is zero")
+      .between(1e-20, 1e6)
+      .only_if(prioritizes, "prioritized_replay=true");
+  encoder.declare(settings);
+  scaler.declare(settings);
+}
+
+ReplayShape ReplaySettings::shape() const {
+  return {buffer_size, n_envs, n_steps, gamma,
+          prioritized_replay ? std::optional(priorities) : std::nullopt};
+}
+
+ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactory& env,
+                                 std::uint64_t seed, const Compute& compute)
+    : settings_(settings),
+      team_(&team_of(compute)),
+      action_space_(env.spec().action),
+      encoder_(env.spec().observation, settings.encoder),
+      scaler_(settings.scaler, settings.n_envs, settings.gamma),
+      buffer_(settings.shape(), env.spec(), encoder_),
+      envs_(env.make_batch({.size = settings.n_envs,
+                            .seed = seed,
+                            .rank = team_->rank(),
+                            .threads = os::thread_count(compute.threads)})),
+      acting_rng_(team_->own_seed(seed, {Purpose::acting})),
+      sampling_rng_(team_->own_seed(seed, {Purpose::learning})),
+      obs_(encoder_.input_matrix(settings.n_envs)),
+      actions_(static_cast<std::size_t>(settings.n_envs) * action_space_.size()) {
+  encoder_.observe(envs_->current().obs);
+  encoder_.moments().pool(*team_);
+  buffer_.start_from(envs_->current());
+}
+
+const Tensor& ReplayCollector::obs() {
+  buffer_.read_current(encoder_, obs_);
+  return obs_;
+}
+
+void ReplayCollector::choose_uniformly() {
+  if (!action_space_.is_choice()) {
+    std::ranges::generate(actions_,
+                          [this] { return static_cast<float>(acting_rng_.uniform(-1, 1)); });
+    return;
+  }
+  const std::size_t options = action_space_.options();
+  for (int env = 0; env < settings_.n_envs; ++env) {
+    action_space_.sample(acting_rng_, row_of(actions_, env, action_space_.size()),
+                         part_of(masks(), env * options, options));
+  }
+}
+
+const VecStep& ReplayCollector::execute(Progress& progress) {
+  if (!all_finite(actions_)) {
+    throw NumericError("the policy's action is NaN or infinite");
+  }
+  executed_ = actions_;
+  if (!action_space_.is_choice()) {
+    stretch_to(action_space_, executed_);
+  }
+  envs_->set_progress(progress.fraction());
+  const VecStep& result = envs_->step(executed_);
+  team_->count(result, progress);
+  encoder_.observe(result.obs);
+  buffer_.add(actions_, result);
+  scaler_.observe(result);
+  return result;
+}
+
+std::int64_t ReplayCollector::end_round(const Progress& progress) {
+  encoder_.moments().pool(*team_);
+  if (settings_.scaler.norm_reward) {
+    scaler_.moments().pool(*team_);
+    buffer_.scale_rewards(1 / scaler_.unit(), settings_.scaler.clip_reward);
+  }
+  if (progress.steps <= settings_.learning_starts) {
+    return 0;
+  }
+  return settings_.gradient_steps >= 0 ? settings_.gradient_steps
+                                       : std::int64_t{settings_.train_freq} * settings_.n_envs;
+}
+
+Batch& ReplayCollector::sample(double spent) {
+  return buffer_.sample(settings_.batch_size, encoder_, sampling_rng_,
+                        std::lerp(settings_.prioritized_replay_beta0, 1.0, spent));
+}
+
+void ReplayCollector::prioritize(const Tensor& errors) {
+  if (errors.defined()) {
+    buffer_.prioritize(elements(to_host(errors)));
+  }
+}
+
+void ReplayCollector::archive(const Archive& archive) {
+  envs_->archive(archive.part("envs"));
+  encoder_.archive(archive.part("encoder"));
+  buffer_.archive(archive.part("buffer"));
+  archive.stream("acting_rng", acting_rng_);
+  archive.stream("sampling_rng", sampling_rng_);
+  if (settings_.scaler.norm_reward) {
+    scaler_.archive(archive.part("scaler"));
+  }
+  if (archive.is_loading()) {
+    scaler_.forget_ended(envs_->current());
+    buffer_.start_from(envs_->current());
+  }
+}
+
+Space require_bounded_box(const Space& action) {
+  if (action.kind() != Space::Kind::box) {
+    throw InputError("this agent needs continuous actions, not " + action.describe());
+  }
+  // The largest float is a common stand-in for infinity, and stretching to it overflows.
+  const auto is_real = [](float bound) { return std::abs(bound) < 1e37F; };
+  if (!std::ranges::all_of(action.low(), is_real) || !std::ranges::all_of(action.high(), is_real)) {
+    throw InputError(
+        "this agent needs finite bounds on every action, and one of 1e37 or more counts as "
+        "infinite");
+  }
+  return action;
+}
+
+Space require_discrete(const Space& space, const std::string& role) {
+  if (space.kind() != Space::Kind::discrete) {
+    throw InputError("this agent needs discrete " + role + ", not " + space.describe());
+  }
+  return space;
+}
+
+}  // namespace hone

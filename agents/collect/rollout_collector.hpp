@@ -1,0 +1,72 @@
+#pragma once
+
+#include <hone/core/agent.hpp>
+
+#include "agents/buffers/rollout.hpp"
+#include "agents/models/actor_critic.hpp"
+#include "agents/preprocess/observation_encoder.hpp"
+#include "agents/preprocess/reward_scaler.hpp"
+
+namespace hone {
+
+struct RolloutSettings {
+  int n_envs = 1;
+  int n_steps = 2048;
+  double gamma = 0.99;
+  double gae_lambda = 0.95;
+  EncoderSettings encoder;
+  RewardScalerSettings scaler;
+
+  void declare(Settings& settings);
+};
+
+// Plays a model in a batch of environments, and returns what happened with its advantages.
+class RolloutCollector {
+ public:
+  // `batch.size` and `batch.rank` are filled in here. `extras` has the part of the samples' shape
+  // that the environment does not give.
+  RolloutCollector(const RolloutSettings& settings, const EnvFactory& env, VecEnvOptions batch,
+                   const SampleShape& extras = {}, Team& team = Team::alone());
+
+  Rollout& collect(ActorCritic& model, Progress& progress);
+
+  const SampleShape& shape() const { return shape_; }
+  const ObservationEncoder& encoder() const { return encoder_; }
+  double reward_unit() const { return scaler_.unit(); }
+  // Of observations, and of returns.
+  std::array<RunningMoments*, 2> statistics() { return {&encoder_.moments(), &scaler_.moments()}; }
+
+  // As `adopt_policy`, and where that policy learned from scaled rewards, keeps its critic's units.
+  void adopt(const TensorFile& saved, ActorCritic& model);
+  void archive(const Archive& archive);
+
+ private:
+  void observe(int step);
+  void act(ActorCritic& model, const Tensor& features, int step);
+  void step_critic(ActorCritic& model, const Tensor& features, int step);
+  void keep_values(int first_row, const Heads& values);
+  void close_episode(ActorCritic& model, int row, const VecStep& result);
+  void value_truncated(ActorCritic& model);
+  void forget_episode(int env) const;
+  void forget_restarted();
+  void record(ActorCritic& model, int step, const VecStep& result);
+
+  RolloutSettings settings_;
+  Team* team_;
+  Space action_space_;
+  ObservationEncoder encoder_;
+  SampleShape shape_;
+  Rollout rollout_;
+  RewardScaler scaler_;
+  std::unique_ptr<VecEnv> envs_;
+  Rng rng_;
+  RecurrentStates states_;
+  // The rows of truncated episodes that wait for their values, and what the critic is to read.
+  std::vector<int> truncated_;
+  Tensor final_obs_;
+  RecurrentStates final_states_;
+  Tensor chunk_;
+  std::vector<float> actions_;
+};
+
+}  // namespace hone

@@ -1,0 +1,39 @@
+#pragma once
+
+// How unbounded network outputs become actions inside a box.
+
+#include <algorithm>
+#include <cmath>
+#include <hone/core/space.hpp>
+#include <numbers>
+#include <span>
+
+namespace hone {
+
+inline constexpr float log_root_two_pi = 0.918938533F;
+
+// The range of a squashed Gaussian's log standard deviation, as in Stable-Baselines3.
+inline constexpr float lowest_log_std = -20;
+inline constexpr float highest_log_std = 2;
+
+// Clips rows of actions to the space's bounds.
+inline void clip_to(const Space& space, std::span<float> actions) {
+  for (std::size_t start = 0; start < actions.size(); start += space.size()) {
+    for (int i = 0; i < space.size(); ++i) {
+      actions[start + i] = std::clamp(actions[start + i], space.low()[i], space.high()[i]);
+    }
+  }
+}
+
+// Stretches rows of actions from [-1, 1] to the space's bounds.
+inline void stretch_to(const Space& space, std::span<float> actions) {
+  for (std::size_t start = 0; start < actions.size(); start += space.size()) {
+    for (int i = 0; i < space.size(); ++i) {
+      const float share = (actions[start + i] + 1) / 2;
+      actions[start + i] = space.low()[i] + share * (space.high()[i] - space.low()[i]);
+    }
+  }
+  clip_to(space, actions);  // against rounding
+}
+
+}  // namespace hone

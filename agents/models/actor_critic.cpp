@@ -1,0 +1,212 @@
+#include "agents/models/actor_critic.hpp"
+
+#include <cmath>
+#include <hone/core/error.hpp>
+
+#include "agents/backends/backends.hpp"
+#include "agents/distributions/likelihood.hpp"
+#include "agents/kernels/flat_kernels.hpp"
+#include "agents/nn/initialize.hpp"
+#include "agents/tensor/transfer.hpp"
+#include "core/base/rows.hpp"
+#include "core/base/statistics.hpp"
+
+namespace hone {
+namespace {
+
+PolicySpec describe_actor_critic(const ActorCriticSettings& settings,
+                                 const ObservationEncoder& encoder, const EnvSpec& env) {
+  const Space& action = env.action;
+  const bool is_recurrent = settings.recurrent != Recurrence::none;
+  if (action.is_choice() && settings.log_std_init != 0) {
+    throw InputError("log_std_init needs continuous actions, not " + action.describe());
+  }
+  NetworkSpec actor = settings.architecture.actor("actor", encoder, {head_width(action)});
+  NetworkSpec critic = settings.architecture.critic("critic", encoder, 0);
+  critic.heads.assign(settings.intrinsic ? 2 : 1, 1);
+  actor.recurrence = critic.recurrence = settings.recurrent;
+  actor.recurrent_size = critic.recurrent_size = is_recurrent ? settings.recurrent_size : 0;
+  settings.sde.apply(actor, action, SdeMode::fixed_features);
+  return {.action = action,
+          .rule = action.is_choice() ? ActionRule::softmax : ActionRule::gaussian,
+          .actor = actor,
+          .critics = {critic},
+          .masked = env.masked};
+}
+
+}  // namespace
+
+void ActorCriticSettings::declare(Settings& settings) {
+  architecture.declare(settings, true);
+  settings.add("ortho_init", ortho_init, "Orthogonal initial weights, in place of uniform ones");
+  settings.add("log_std_init", log_std_init, "Initial log standard deviation of continuous actions")
+      .between(-20, 20);
+  settings.add_choice(
+      "recurrent", recurrent, recurrence_names,
+      "Recurrent policy: an LSTM or GRU before the actor's and the critic's hidden layers");
+  settings.add("recurrent_size", recurrent_size, "Hidden size of the LSTM or GRU")
+      .between(1, widest_layer)
+      .only_if([this] { return recurrent != Recurrence::none; }, "recurrent");
+  sde.declare(settings);
+}
+
+int ActorCriticSettings::state_size() const {
+  return recurrent == Recurrence::none
+             ? 0
+             : NetworkSpec{.recurrence = recurrent, .recurrent_size = recurrent_size}.state_size();
+}
+
+ActorCritic::ActorCritic(const ActorCriticSettings& settings, const ObservationEncoder& encoder,
+                         const EnvSpec& env, const Compute& compute)
+    : ActorCritic(settings, describe_actor_critic(settings, encoder, env), compute) {}
+
+ActorCritic::ActorCritic(const ActorCriticSettings& settings, const PolicySpec& spec,
+                         const Compute& compute)
+    : ActorCritic(settings, spec, start_engine(compute, spec.actor)) {}
+
+ActorCritic::ActorCritic(const ActorCriticSettings& settings, PolicySpec spec, const Engine& engine)
+    : settings_(settings),
+      sampler_(spec.action),
+      spec_(std::move(spec)),
+      parameters_(spec_.layout(), engine) {
+  const bool shares = spec_.shares_extractor();
+  const NetworkSpec actor = shares ? spec_.actor.after_extractor() : spec_.actor;
+  const NetworkSpec critic = spec_.critics[0].own_part();
+  extractor_ = shares ? make_network(spec_.actor.extractor(), parameters_) : nullptr;
+  actor_ = make_network(actor, parameters_);
+  critic_ = make_network(critic, parameters_);
+  branch_nanoseconds_ = forward_nanoseconds(actor) + forward_nanoseconds(critic);
+  nanoseconds_ = forward_nanoseconds(spec_.actor) + forward_nanoseconds(critic);
+  if (settings.sde.use_sde) {
+    log_std_ = parameters_.value("actor.log_std");
+    sde_noise_.emplace(settings.sde, parameters_, spec_.actor);
+  } else if (!spec_.action.is_choice()) {
+    log_std_ = parameters_.value("log_std");
+    log_std_gradient_ = parameters_.gradient("log_std");
+  }
+}
+
+std::unique_ptr<ActorCritic> ActorCritic::blank_copy() const {
+  return std::unique_ptr<ActorCritic>(new ActorCritic(settings_, spec_, engine()));
+}
+
+void ActorCritic::initialize(std::uint64_t run_seed) {
+  Rng rng(derive_seed(run_seed, {Purpose::weights}));
+  if (settings_.ortho_init) {
+    // A small gain starts the policy close to uniform, or to a mean of zero.
+    initialize_orthogonal(parameters_, spec_.actor, rng, 0.01);
+    initialize_orthogonal(parameters_, spec_.critics[0].own_part(), rng, 1);
+  } else {
+    initialize_uniform(parameters_, spec_.actor, rng);
+    initialize_uniform(parameters_, spec_.critics[0].own_part(), rng);
+  }
+  if (log_std_.defined()) {
+    parameters_.modify(sde_noise_ ? "actor.log_std" : "log_std").fill_(settings_.log_std_init);
+    centre_on_box(parameters_, spec_.actor, spec_.action);
+  }
+}
+
+void ActorCritic::require_room_for(std::int64_t batch_size) const {
+  require_room(std::array{spec_.actor, spec_.critics[0].own_part()}, batch_size, engine().device);
+}
+
+void ActorCritic::start_rollout() {
+  if (sde_noise_) {
+    sde_noise_->restart();
+  }
+}
+
+const Tensor& ActorCritic::features_of(const Tensor& obs) {
+  return extractor_ ? extractor_->infer({obs})[0] : obs;
+}
+
+void ActorCritic::sample(const Tensor& features, const Tensor& state, Mask masks, Rng& rng,
+                         const Sampled& sampled) {
+  const Heads& inferred = actor_->infer({features, {}, state});
+  std::array fetched{inferred[0], sde_noise_ ? inferred[1] : log_std_,
+                     state.defined() ? inferred.back() : Tensor()};
+  download(fetched);
+  const std::span<const float> heads = elements(fetched[0]);
+  const std::span<const float> log_std = elements_if_defined(fetched[1]);
+  if (sde_noise_) {
+    std::ranges::copy(sde_noise_->step(inferred, rng), sampled.actions.begin());
+    const std::size_t width = spec_.actor.heads[0];
+    for_each_range(sampled.log_probabilities.size(), 10.0 * spec_.actor.heads[0],
+                   [&](std::size_t first, std::size_t last) {
+                     for (std::size_t row = first; row < last; ++row) {
+                       sampled.log_probabilities[row] = gaussian_from_noise(
+                           row_of(heads, row, width), row_of(log_std, row, width),
+                           row_of(sampled.actions, row, width));
+                     }
+                   });
+  } else {
+    sampler_.sample(heads, log_std, masks, rng, sampled.actions, sampled.log_probabilities);
+  }
+  if (state.defined()) {
+    kernels::copy(elements(state), elements(fetched[2]).data());
+  }
+}
+
+const Heads& ActorCritic::predict_values(const Tensor& features, const Tensor& state) {
+  values_ = critic_->infer({features, {}, state});
+  download(values_);
+  return values_;
+}
+
+ActorCriticOutputs ActorCritic::forward(const Samples& batch) {
+  const Tensor& features = extractor_ ? extractor_->forward({batch.obs})[0] : batch.obs;
+  const Heads* policy = nullptr;
+  const Heads* values = nullptr;
+  side_by_side(engine(), 2, batch.size() * branch_nanoseconds_ / 2, [&](int network) {
+    if (network == 0) {
+      policy = &actor_->forward({features, {}, batch.states.actor, batch.starts});
+    } else {
+      values = &critic_->forward({features, {}, batch.states.critic, batch.starts});
+    }
+  });
+  return {.head = (*policy)[0],
+          .log_std = sde_noise_ ? (*policy)[1] : log_std_,
+          .values = (*values)[0],
+          .intrinsic_values = settings_.intrinsic ? (*values)[1] : Tensor()};
+}
+
+void ActorCritic::backward(const ActorCriticOutputs& gradient) {
+  const std::array for_actor{gradient.head, gradient.log_std};
+  const std::array for_critic{gradient.values, gradient.intrinsic_values};
+  std::array<const Tensor*, 2> for_features{};
+  // It costs twice a forward pass, but goes by that one's cost, so that both find their data on the
+  // same core.
+  const auto rows = static_cast<double>(gradient.values.size(0));
+  side_by_side(engine(), 2, rows * branch_nanoseconds_ / 2, [&](int network) {
+    for_features[network] =
+        network == 0 ? &actor_->backward(std::span(for_actor).first(sde_noise_ ? 2 : 1))
+                     : &critic_->backward(std::span(for_critic).first(settings_.intrinsic ? 2 : 1));
+  });
+  if (extractor_) {
+    accumulate(*for_features[0], *for_features[1], engine());
+    extractor_->backward(*for_features[0]);
+  }
+  if (log_std_gradient_.defined()) {
+    accumulate(log_std_gradient_, gradient.log_std, engine());
+  }
+}
+
+void ActorCritic::report_std(UpdateMetrics& metrics) {
+  if (!log_std_.defined()) {
+    return;
+  }
+  if (log_std_.is_cpu()) {  // where this allocates nothing
+    set_number(mean_std_, moments_of(elements(log_std_), [](float x) { return std::exp(x); }).mean);
+  }
+  metrics.set("train/std", log_std_.is_cpu() ? mean_std_ : log_std_.exp().mean());
+}
+
+std::unique_ptr<Policy> ActorCritic::policy(const ObservationEncoder& encoder, double gamma,
+                                            double reward_unit) const {
+  PolicySpec spec = spec_;
+  spec.gamma = gamma;
+  spec.value_scale = reward_unit;
+  return make_policy(spec, encoder, {&parameters_});
+}
+
+}  // namespace hone

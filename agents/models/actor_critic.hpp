@@ -1,0 +1,96 @@
+#pragma once
+
+#include "agents/distributions/sampler.hpp"
+#include "agents/distributions/sde.hpp"
+#include "agents/losses/policy_gradient.hpp"
+#include "agents/models/architecture.hpp"
+#include "agents/policy/network_policy.hpp"
+#include "agents/tensor/update_metrics.hpp"
+
+namespace hone {
+
+struct ActorCriticSettings {
+  Architecture architecture;
+  bool ortho_init = true;
+  double log_std_init = 0;
+  Recurrence recurrent = Recurrence::none;
+  int recurrent_size = 256;
+  SdeSettings sde;
+  // Not a setting: the critic has a second head, for intrinsic returns.
+  bool intrinsic = false;
+
+  void declare(Settings& settings);
+  // Of the actor's recurrent state, and of the critic's.
+  int state_size() const;
+};
+
+// The model of PPO, A2C and A3C: an actor, a state-value critic and, for boxes, a log standard
+// deviation, all in one set of parameters. Observations come encoded, and `state` is undefined
+// unless the model is recurrent.
+class ActorCritic {
+ public:
+  ActorCritic(const ActorCriticSettings& settings, const ObservationEncoder& encoder,
+              const EnvSpec& env, const Compute& compute);
+
+  // A model of the same shape, whose parameters are zeros.
+  std::unique_ptr<ActorCritic> blank_copy() const;
+
+  void initialize(std::uint64_t run_seed);
+  void require_room_for(std::int64_t batch_size) const;
+
+  // Comes before a rollout's first `sample`.
+  void start_rollout();
+  struct Sampled {
+    std::span<float> actions;
+    std::span<float> log_probabilities;
+  };
+  // What the next two read: the output of a shared extractor, or else `obs` itself. It is valid
+  // until the next call.
+  const Tensor& features_of(const Tensor& obs);
+  // Samples a row of actions for each row of `features`, and advances the actor's state.
+  void sample(const Tensor& features, const Tensor& state, Mask masks, Rng& rng,
+              const Sampled& sampled);
+  // The critic's heads on the host, and last its new state. Valid until the next call.
+  const Heads& predict_values(const Tensor& features, const Tensor& state);
+
+  ActorCriticOutputs forward(const Samples& batch);
+  // Given a loss's gradient for those outputs, adds its gradient to the parameters' gradient.
+  void backward(const ActorCriticOutputs& gradient);
+
+  // Logs the mean standard deviation of a Gaussian policy.
+  void report_std(UpdateMetrics& metrics);
+
+  const PolicySpec& description() const { return spec_; }
+  // Of a forward pass through all its networks, roughly.
+  double nanoseconds_per_sample() const { return nanoseconds_; }
+  const Engine& engine() const { return parameters_.engine(); }
+  Parameters& parameters() { return parameters_; }
+  // `reward_unit` is the environment's reward for a reward of 1 as the critic knows it.
+  std::unique_ptr<Policy> policy(const ObservationEncoder& encoder, double gamma,
+                                 double reward_unit) const;
+
+ private:
+  ActorCritic(const ActorCriticSettings& settings, PolicySpec spec, const Engine& engine);
+  ActorCritic(const ActorCriticSettings& settings, const PolicySpec& spec, const Compute& compute);
+
+  ActorCriticSettings settings_;
+  ActionSampler sampler_;
+  PolicySpec spec_;
+  Parameters parameters_;
+  // Null unless the other two share it.
+  std::unique_ptr<Network> extractor_;
+  std::unique_ptr<Network> actor_;
+  std::unique_ptr<Network> critic_;
+  // Of one sample's forward pass through those two, and through all three.
+  double branch_nanoseconds_ = 0;
+  double nanoseconds_ = 0;
+  // Undefined for choices. Under state-dependent noise it is the actor's own, and has no gradient
+  // here.
+  Tensor log_std_;
+  Tensor log_std_gradient_;
+  std::optional<SdeNoise> sde_noise_;
+  Heads values_;
+  Tensor mean_std_ = make_scalar();
+};
+
+}  // namespace hone

@@ -1,0 +1,219 @@
+// A policy's description, as its file holds it.
+
+#include <hone/core/error.hpp>
+
+#include "agents/nn/network_json.hpp"
+#include "agents/nn/parameters.hpp"
+#include "agents/policy/policy_spec.hpp"
+#include "core/base/text.hpp"
+#include "core/games/player.hpp"
+#include "core/io/json.hpp"
+
+namespace hone {
+namespace {
+
+using nlohmann::json;
+
+const std::vector<std::string> rule_names{"softmax",  "gaussian",          "greedy",
+                                          "squashed", "squashed_gaussian", "search"};
+const std::vector<std::string> space_names{"box", "bytes", "discrete", "multi_discrete"};
+
+// A box's bounds go into arrays, since JSON has no infinity.
+json save_space(const Space& space, const std::string& name, TensorFile& file) {
+  if (space.kind() == Space::Kind::box) {
+    file.put<float>(name + ".low", space.low());
+    file.put<float>(name + ".high", space.high());
+  }
+  return {
+      {"kind", space_names[static_cast<int>(space.kind())]},
+      {space.is_choice() ? "counts" : "shape", space.is_choice() ? space.counts() : space.shape()}};
+}
+
+Space load_space(const json& description, const std::string& name, const TensorFile& file) {
+  const json& entry = description.at(name);
+  const auto bounds = [&](const char* side) {
+    const std::span<const float> values = file.get<float>(name + side);
+    return std::vector(values.begin(), values.end());
+  };
+  switch (enum_named<Space::Kind>(space_names, entry.at("kind"))) {
+    case Space::Kind::box:
+      return Space::box(bounds(".low"), bounds(".high"), entry.at("shape"));
+    case Space::Kind::bytes:
+      return Space::bytes(entry.at("shape"));
+    case Space::Kind::discrete:
+      return Space::discrete(entry.at("counts").at(0));
+    case Space::Kind::multi_discrete:
+      break;
+  }
+  return Space::multi_discrete(entry.at("counts"));
+}
+
+// Nothing is allocated for a network unless the file really holds arrays of its sizes.
+bool is_stored(const NetworkSpec& spec, const TensorFile& file) {
+  return std::ranges::all_of(spec.layers().weights(), [&](const WeightSpec& array) {
+    return file.shape(array.name) == array.shape && !file.get<float>(array.name).empty();
+  });
+}
+
+bool has_fitting_heads(const PolicySpec& spec) {
+  const std::vector<int>& heads = spec.actor.heads;
+  const int size = spec.action.size();
+  const int options = spec.action.options();
+  const bool plain = spec.actor.sde == SdeMode::none;
+  switch (spec.rule) {
+    case ActionRule::softmax:
+      return plain && heads == std::vector{options};
+    case ActionRule::greedy: {
+      const auto fits = [&](int head) {
+        return head == std::int64_t{options} * spec.returns.atoms;
+      };
+      const int least_atoms = spec.returns.kind == ReturnDistribution::Kind::categorical ? 2 : 1;
+      return plain && size == 1 && spec.returns.atoms >= least_atoms &&
+             (spec.returns.kind != ReturnDistribution::Kind::mean || spec.returns.atoms == 1) &&
+             (spec.actor.dueling_atoms == 0 || spec.actor.dueling_atoms == spec.returns.atoms) &&
+             std::ranges::all_of(heads, fits);
+    }
+    case ActionRule::search:
+      return plain && size == 1 && heads == std::vector{options, 1} && spec.simulations >= 0 &&
+             spec.simulations <= most_simulations && spec.actor.state_size() == 0;
+    case ActionRule::gaussian:
+    case ActionRule::squashed:
+    case ActionRule::squashed_gaussian:
+      break;
+  }
+  return options == 0 &&
+         heads == std::vector(spec.rule == ActionRule::squashed_gaussian && plain ? 2 : 1, size);
+}
+
+bool has_sound_numbers(const PolicySpec& spec) {
+  const auto is_share = [](double number) { return number >= 0 && number <= 1; };
+  return is_share(spec.gamma) && is_share(spec.min_weight) && spec.c_puct >= 0;
+}
+
+bool is_plain_table(const PolicySpec& spec) {
+  const NetworkSpec& table = spec.actor;
+  return table.layers().weights().size() == 2 &&
+         table.heads == std::vector{spec.action.options()} && !spec.prior();
+}
+
+bool is_consistent(const PolicySpec& spec, const ObservationEncoder& encoder,
+                   const TensorFile& file) {
+  const int embedding_rows =
+      encoder.settings().embedding_size > 0 ? 1 + encoder.space().options() : 0;
+  const auto reads_observations = [&](const NetworkSpec& network) {
+    return network.observations == (spec.tabular ? table_rows(encoder) : encoder.width()) &&
+           network.embedding_size == encoder.settings().embedding_size &&
+           network.embedding_rows == embedding_rows &&
+           network.recurrence == spec.actor.recurrence &&
+           network.recurrent_size == spec.actor.recurrent_size &&
+           (network.dueling_atoms == 0 || spec.rule == ActionRule::greedy) &&
+           is_stored(network, file);
+  };
+  const auto critic_fits = [&](const NetworkSpec& critic) {
+    return critic.heads[0] == 1 && (critic.actions == 0 || critic.actions == spec.action.size()) &&
+           (critic.extractor_owner.empty() || critic.extractor() == spec.actor.extractor()) &&
+           reads_observations(critic);
+  };
+  const bool may_be_recurrent = spec.critics.size() == 1 && spec.rule != ActionRule::greedy;
+  const bool stacks_in_search =
+      spec.rule == ActionRule::search && encoder.settings().frame_stack > 1;
+  return has_fitting_heads(spec) && has_sound_numbers(spec) &&
+         (!spec.tabular || is_plain_table(spec)) && spec.action.kind() != Space::Kind::bytes &&
+         !stacks_in_search && spec.actor.actions == 0 && spec.actor.extractor_owner.empty() &&
+         (!spec.masked || spec.action.is_choice()) && reads_observations(spec.actor) &&
+         (spec.actor.state_size() == 0 || may_be_recurrent) &&
+         (!spec.prior() || is_stored(*spec.prior(), file)) &&
+         std::ranges::all_of(spec.critics, critic_fits);
+}
+
+std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& file) {
+  const json entry = parse_json(file.text("policy"));
+  PolicySpec spec{.action = load_space(entry, "action", file),
+                  .rule = enum_named<ActionRule>(rule_names, entry.at("rule")),
+                  .actor = load_network(entry.at("actor")),
+                  .min_weight = entry.at("min_weight"),
+                  .value_scale = entry.at("value_scale"),
+                  .value_shift = entry.at("value_shift"),
+                  .gamma = entry.at("gamma"),
+                  .masked = entry.at("masked")};
+  if (spec.rule == ActionRule::search) {
+    spec.simulations = entry.at("simulations");
+    spec.c_puct = entry.at("c_puct");
+  }
+  if (spec.rule == ActionRule::greedy) {
+    const json& returns = entry.at("returns");
+    spec.returns = {
+        enum_named<ReturnDistribution::Kind>(return_kind_names, returns.at("distribution")),
+        returns.at("atoms"), returns.at("low"), returns.at("high")};
+    spec.prior_scale = entry.at("prior_scale");
+    spec.tabular = entry.at("tabular");
+  }
+  if (entry.at("critics").size() > most_critics) {
+    throw InputError("it has too many critics");
+  }
+  for (const json& critic : entry.at("critics")) {
+    spec.critics.push_back(load_network(critic));
+  }
+  ObservationEncoder encoder(load_space(entry, "observation", file),
+                             {entry.at("norm_obs"), entry.at("clip_obs"), entry.at("frame_stack"),
+                              spec.actor.embedding_size});
+  if (!is_consistent(spec, encoder, file) || encoder.settings().clip_obs <= 0) {
+    throw InputError("its networks do not fit its spaces or its arrays");
+  }
+  require_memory(sizeof(float) * spec.actor.layers().activations(), "acting with it");
+  encoder.archive(Archive::loading(file).part("normalizer"));
+  return {std::move(spec), std::move(encoder)};
+}
+
+}  // namespace
+
+void save_description(const PolicySpec& spec, ObservationEncoder encoder, TensorFile& file) {
+  json entry{{"observation", save_space(encoder.space(), "observation", file)},
+             {"action", save_space(spec.action, "action", file)},
+             {"norm_obs", encoder.settings().norm_obs},
+             {"clip_obs", encoder.settings().clip_obs},
+             {"frame_stack", encoder.settings().frame_stack},
+             {"rule", rule_names[static_cast<int>(spec.rule)]},
+             {"actor", save_network(spec.actor)},
+             {"critics", json::array()},
+             {"min_weight", spec.min_weight},
+             {"value_scale", spec.value_scale},
+             {"value_shift", spec.value_shift},
+             {"gamma", spec.gamma},
+             {"masked", spec.masked}};
+  if (spec.rule == ActionRule::search) {
+    entry["simulations"] = spec.simulations;
+    entry["c_puct"] = spec.c_puct;
+  }
+  if (spec.rule == ActionRule::greedy) {
+    const auto& [kind, atoms, low, high] = spec.returns;
+    entry["returns"] = {{"distribution", return_kind_names[static_cast<int>(kind)]},
+                        {"atoms", atoms},
+                        {"low", low},
+                        {"high", high}};
+    entry["prior_scale"] = spec.prior_scale;
+    entry["tabular"] = spec.tabular;
+  }
+  for (const NetworkSpec& critic : spec.critics) {
+    entry["critics"].push_back(save_network(critic));
+  }
+  file.put_text("policy", entry.dump());
+  encoder.archive(Archive::saving(file).part("normalizer"));
+}
+
+std::pair<PolicySpec, ObservationEncoder> load_description(const TensorFile& file) {
+  if (!file.has_text("policy")) {
+    file.refuse("it is not a policy");
+  }
+  try {
+    return parse_description(file);
+  } catch (const json::exception&) {
+    file.refuse("the description of its policy is incomplete");
+  } catch (const FileError&) {
+    throw;
+  } catch (const InputError& error) {
+    file.refuse(error.what());
+  }
+}
+
+}  // namespace hone

@@ -1,0 +1,49 @@
+#include <iostream>
+
+#include "agents/api/registry.hpp"
+#include "cli/commands/commands.hpp"
+#include "core/base/text.hpp"
+#include "core/io/json.hpp"
+#include "envs/api/registry.hpp"
+
+namespace hone {
+namespace {
+
+class ListCommand final : public Command {
+ public:
+  void declare(Flags& flags) override { flags.toggle("--json", json_, "Print one JSON object"); }
+
+  int run() override {
+    Json result;
+    std::string report = "Agents\n";
+    for (const AgentEntry& agent : builtin_agents()) {
+      result["agents"].push_back({{"name", agent.name}, {"summary", agent.summary}});
+      report += concat("  ", align_left(agent.name, 11), agent.summary, "\n");
+    }
+    report += "\nEnvironments, with the agents that have a preset for them\n";
+    for (const EnvEntry& env : builtin_envs()) {
+      std::vector<std::string_view> tuned;
+      for (const AgentEntry& agent : builtin_agents()) {
+        if (!find_preset(agent, env.id).empty()) {
+          tuned.push_back(agent.name);
+        }
+      }
+      result["envs"].push_back({{"name", env.id}, {"summary", env.summary}, {"presets", tuned}});
+      report += concat("  ", align_left(env.id, 31), env.summary,
+                       tuned.empty() ? "" : " (" + join(tuned, " ") + ")", "\n");
+    }
+    std::cout << (json_ ? json_text(result) + '\n' : report);
+    return 0;
+  }
+
+ private:
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> list_command() {
+  return std::make_unique<ListCommand>();
+}
+
+}  // namespace hone

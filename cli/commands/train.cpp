@@ -1,0 +1,130 @@
+#include <hone/core/error.hpp>
+
+#include "cli/commands/commands.hpp"
+#include "cli/common/subject.hpp"
+#include "cli/training/training.hpp"
+#include "core/base/text.hpp"
+#include "core/io/config.hpp"
+
+namespace hone {
+namespace {
+
+class TrainCommand final : public Command {
+ public:
+  explicit TrainCommand(Team& team) : team_(team) {}
+
+  bool shares_work() const override { return true; }
+  void declare(Flags& flags) override {
+    flags.text("AGENT", "", agent_, "As in `hone list`");
+    flags.text("ENV", "", env_, env_help);
+    flags.count("--seed", seed_, 0, unbounded, "Seed of every random stream");
+    flags.text("--out", "DIR", out_, "The run's folder; a new one under runs/ unless given");
+    flags.texts("--set", "KEY=VALUE", sets_, "Change a setting; see `hone describe`");
+    flags.text("--config", "FILE", config_, "Settings as JSON, such as a run's config.json");
+    flags.toggle("--no-preset", no_preset_, "Start from the defaults, not the tuned settings");
+    flags.text("--init-from", "RUN", init_from_, "Start from this run's weights and normaliser");
+    source_.declare(flags);
+    training_.declare(flags);
+  }
+
+  int run() override {
+    find_agent(agent_);  // before any of the user's code is loaded
+    const std::unique_ptr<Experiment> made = make_experiment(agent_, open_env(env_));
+    Experiment& experiment = *made;
+    const Config config = config_.empty() ? Config() : read_config(config_);
+    std::vector<Assignment> changes = changes_in(config, experiment);
+    std::ranges::copy(parse_sets(sets_), std::back_inserter(changes));
+    if (no_preset_) {
+      experiment.settings.apply(changes);
+    } else {
+      experiment.apply_preset(changes);
+    }
+    training_.env = names_code(env_) ? env_ : "";
+    experiment.run.seed = seed_.value_or(experiment.run.seed);
+    if (!init_from_.empty()) {
+      refuse_initialisation_settings();
+      const RunFolder source = RunFolder::existing(init_from_);
+      experiment.init_from = source_.choose(source).path.string();
+      if (find_assignment(parse_sets(sets_), bridge_version_key) == nullptr) {
+        inherit(bridge_version_key, experiment, source);
+      }
+      if (find_assignment(changes, shared_extractor_key) == nullptr) {
+        inherit(shared_extractor_key, experiment, source);
+      }
+    } else if (source_.best || source_.at) {
+      throw InputError("--best and --at need --init-from");
+    }
+    return train(experiment, training_, team_,
+                 {.hold_folder = [&] { return hold_folder(experiment); }});
+  }
+
+ private:
+  std::vector<Assignment> changes_in(const Config& config, const Experiment& experiment) const {
+    const bool other_agent =
+        !config.agent.empty() && lower_case(config.agent) != experiment.agent_name;
+    const EnvEntry* built_in = lookup_env(config.env);
+    const bool other_env = !config.env.empty() && config.env != env_ &&
+                           (built_in != nullptr ? built_in->id : config.env) != experiment.env_id;
+    if (other_agent && team_.leads()) {
+      warn(concat(config_, " was written for ", quote(config.agent),
+                  ", and its settings replace all that set ", experiment.agent_name, " apart"));
+    }
+    std::vector<Assignment> changes = config.assignments;
+    if (other_env) {
+      std::erase_if(changes,
+                    [](const Assignment& change) { return change.key.starts_with("env."); });
+      if (team_.leads()) {
+        warn(concat(config_, " was written for ", quote(config.env),
+                    ", so its env. settings are left out"));
+      }
+    }
+    return changes;
+  }
+
+  // The weights expect an observation's parts in the order in which they were trained, and the
+  // extractor that they were trained with.
+  static void inherit(std::string_view key, Experiment& experiment, const RunFolder& source) {
+    const Config config = read_run_config(source.config());
+    const Assignment* stored = find_assignment(config.assignments, key);
+    if (stored != nullptr && experiment.settings.find(stored->key) != nullptr) {
+      experiment.settings.apply({*stored});
+    }
+  }
+
+  void refuse_initialisation_settings() const {
+    for (const Assignment& change : parse_sets(sets_)) {
+      for (const char* name :
+           {"ortho_init", "log_std_init", "head_init", "noisy_std", "initial_q"}) {
+        if (change.key == name) {
+          throw InputError(change.key +
+                           " does not combine with --init-from, which gives the weights");
+        }
+      }
+    }
+  }
+
+  HeldFolder hold_folder(const Experiment& experiment) const {
+    const RunFolder folder = out_.empty() ? experiment.new_folder() : RunFolder(out_);
+    return {folder, folder.claim()};
+  }
+
+  Team& team_;
+  std::string agent_;
+  std::string env_;
+  std::optional<std::int64_t> seed_;
+  std::string out_;
+  std::vector<std::string> sets_;
+  std::string config_;
+  bool no_preset_ = false;
+  std::string init_from_;
+  PolicyFlags source_;
+  TrainingFlags training_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> train_command(Team& team) {
+  return std::make_unique<TrainCommand>(team);
+}
+
+}  // namespace hone

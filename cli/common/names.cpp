@@ -1,0 +1,51 @@
+#include "cli/common/names.hpp"
+
+#include <hone/core/error.hpp>
+
+#include "agents/api/experiments.hpp"
+#include "core/base/text.hpp"
+#include "envs/gym/gym_env.hpp"
+
+namespace hone {
+
+bool is_outside_env(std::string_view name) {
+  return names_code(name) || gym_id_in(name);
+}
+
+bool is_env_name(const std::string& name) {
+  return lookup_env(name) != nullptr || is_outside_env(name);
+}
+
+std::unique_ptr<Experiment> make_experiment(std::string_view agent_name, OpenedEnv env) {
+  return make_experiment(agent_name, Experiment::Named<EnvFactory>{env.id, std::move(env.factory)});
+}
+
+OpenedEnv open_env_for(const RunFolder& folder, const std::string& asked) {
+  if (!asked.empty()) {
+    return open_env(asked);
+  }
+  const std::string id = read_run_config(folder.config()).env;
+  const bool is_gym = gym_id_in(id).has_value();
+  if (names_code(id) || (!is_gym && lookup_env(id) == nullptr)) {
+    throw InputError(concat(quote(folder.path().string()), " was trained on ", quote(id),
+                            ", which is not built in, and a run never loads code by itself; name ",
+                            is_gym ? "it again" : "its plug-in", " with --env",
+                            is_gym ? "" : " PATH.so"));
+  }
+  return open_env(id);
+}
+
+std::unique_ptr<Experiment> experiment_of(const RunFolder& folder, const std::string& env_name) {
+  std::unique_ptr<Experiment> experiment =
+      make_experiment(read_run_config(folder.config()).agent, open_env_for(folder, env_name));
+  experiment->continue_run(folder);
+  return experiment;
+}
+
+void configure_env(EnvFactory& env, const std::vector<Assignment>& assignments) {
+  Settings settings;
+  env.declare(settings);
+  settings.apply(assignments);
+}
+
+}  // namespace hone

@@ -1,0 +1,152 @@
+#include "cli/common/subject.hpp"
+
+#include <hone/core/error.hpp>
+
+#include "cli/common/names.hpp"
+#include "core/base/text.hpp"
+#include "core/env/fit.hpp"
+#include "core/eval/playthrough.hpp"
+#include "core/eval/score.hpp"
+#include "core/games/game_factory.hpp"
+#include "core/io/config.hpp"
+#include "envs/gym/gym_env.hpp"
+
+namespace hone {
+namespace {
+
+bool holds_run(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(RunFolder(path).config(), ignored);
+}
+
+}  // namespace
+
+void EnvFlags::declare(Flags& flags) {
+  flags.text("ENV", "", name, env_help);
+  flags.count("--seed", seed, 0, unbounded, "Seed of the episodes");
+  flags.texts("--set", "env.KEY=VALUE", sets, "Change an option of the environment");
+}
+
+std::pair<std::string, std::unique_ptr<EnvFactory>> EnvFlags::load() const {
+  OpenedEnv env = open_env(name);
+  configure_env(*env.factory, parse_sets(sets));
+  refuse_training_options(*env.factory, parse_sets(sets));
+  allow_run_players(*env.factory, env.id);
+  return {env.id, std::move(env.factory)};
+}
+
+std::unique_ptr<Player> Subject::game_player() const {
+  const GameFactory& game = *as_game(*env);
+  return policy ? game.player(*policy, stochastic) : game.player(player);
+}
+
+BoardStage Subject::board_stage() const {
+  const GameFactory& game = *as_game(*env);
+  return {*game.start(),
+          env_id,
+          {{{player, game_player()}, {opponent, game.player(opponent)}}},
+          seed,
+          game.opening_against(opponent)};
+}
+
+void SubjectFlags::declare(Flags& flags, bool takes_env) {
+  flags.text("RUN", "", name,
+             takes_env ? "A run folder, an environment for random actions, or a player with --env"
+                       : "A run folder, or a game's player such as mcts:1000 with --env");
+  policy.declare(flags);
+  flags.toggle("--stochastic", stochastic, "Sample actions in place of taking the best");
+  flags.count("--seed", seed, 0, unbounded, "Seed of the episodes; the run's own unless given");
+  flags.text("--env", "ENV", env, "The run's plug-in or module, or another with the same spaces");
+  flags.texts("--set", "env.KEY=VALUE", sets, "Change an option of the environment");
+  opponent.declare(flags, "the first of env.eval_opponents");
+  compute.declare(flags);
+}
+
+Subject SubjectFlags::load_run() const {
+  const RunFolder folder = RunFolder::existing(name);
+  const Config config = read_run_config(folder.config());
+  OpenedEnv opened = open_env_for(folder, env);
+  std::int64_t run_seed = 0;
+  Backend run_backend = Backend::automatic;
+  Settings inherited;
+  inherited.add("seed", run_seed, "").at_least(0);
+  declare_backend(inherited, run_backend);
+  std::vector<Assignment> options;
+  for (const Assignment& assignment : config.assignments) {
+    if (assignment.key == "seed" || (assignment.key == "backend" && compute.device == "cpu")) {
+      inherited.apply({assignment});
+    } else if (assignment.key.starts_with("env.") &&
+               (opened.id == config.env ||
+                (assignment.key == bridge_version_key && gym_id_in(opened.id)))) {
+      options.push_back(assignment);
+    }
+  }
+  std::ranges::copy(parse_sets(sets), std::back_inserter(options));
+  const PolicyFlags::Choice choice = policy.choose(folder);
+  configure_env(*opened.factory, options);
+  Subject subject{opened.id,
+                  std::move(opened.factory),
+                  load_policy(choice.path, compute.resolve(run_backend)),
+                  config.agent + ", " + choice.name,
+                  static_cast<std::uint64_t>(seed.value_or(run_seed)),
+                  stochastic};
+  refuse_training_options(*subject.env, parse_sets(sets));
+  seat_opponent(subject);
+  require_fit(*subject.policy, subject.env->spec());
+  if (opened.id != config.env && is_outside_env(env)) {
+    warn(concat("the run's env. settings are for ", quote(config.env), ", so ", quote(opened.id),
+                " has its defaults and those of --set"));
+  }
+  return subject;
+}
+
+Subject SubjectFlags::load_without_run(const std::string& env_name,
+                                       const std::string& player) const {
+  auto [id, factory] = EnvFlags{env_name, sets}.load();
+  const bool has_network = !opponent.who.empty() && !GameFactory::is_built_in(opponent.who);
+  if (policy.best || policy.at || (compute.places_networks() && !has_network)) {
+    throw InputError("--best, --at, --backend and --device need a run folder, not " + quote(name));
+  }
+  const bool is_game = as_game(*factory) != nullptr;
+  Subject subject{std::move(id), std::move(factory), nullptr, is_game ? player : "random actions",
+                  static_cast<std::uint64_t>(seed.value_or(0))};
+  seat_opponent(subject);
+  return subject;
+}
+
+void SubjectFlags::seat_opponent(Subject& subject) const {
+  allow_run_players(*subject.env, subject.env_id, {compute.resolve(), opponent.simulations});
+  auto* searching = dynamic_cast<SearchingPolicy*>(subject.policy.get());
+  opponent.check(*subject.env, subject.env_id, searching != nullptr);
+  subject.opponent = opponent.who.empty() ? usual_opponent(*subject.env) : opponent.who;
+  if (searching != nullptr) {
+    searching->set_simulations(
+        static_cast<int>(opponent.simulations.value_or(searching->simulations())));
+    subject.player.insert(subject.player.find(','), concat(":", searching->simulations()));
+  }
+}
+
+Subject SubjectFlags::load_player() const {
+  if (holds_run(name) || !GameFactory::is_built_in(name)) {
+    return load_run();
+  }
+  if (env.empty() || as_game(*open_env(env).factory) == nullptr) {
+    throw InputError(concat("the player ", quote(name), " needs --env with a board game"));
+  }
+  return load_without_run(env, name);
+}
+
+Subject SubjectFlags::load_player_or_env() const {
+  std::error_code ignored;
+  const bool is_path =
+      name.find('/') != std::string::npos || std::filesystem::exists(name, ignored);
+  if (holds_run(name) || GameFactory::is_built_in(name) || (is_path && !is_env_name(name))) {
+    return load_player();
+  }
+  if (!env.empty()) {
+    throw InputError("--env needs a run folder, not the environment " + quote(name));
+  }
+  return load_without_run(name, "random");
+}
+
+}  // namespace hone

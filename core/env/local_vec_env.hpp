@@ -1,0 +1,44 @@
+#pragma once
+
+#include <hone/core/env_factory.hpp>
+#include <memory>
+
+namespace hone {
+
+// An environment whose episode depends on more than its seed and its actions. A checkpoint keeps
+// that extra state too.
+class StatefulEnv : public Env {
+ public:
+  // Of the running episode.
+  virtual std::vector<float> extra_state() const = 0;
+  // The next episode replays the one that had this state.
+  virtual void restore_extra_state(std::span<const float> state) = 0;
+};
+
+// Instances that live elsewhere, where one question to all costs about as much as one to each.
+class EnvGroup {
+ public:
+  // How a row goes on, should its episode end with this step.
+  struct NextEpisode {
+    std::uint64_t seed = 0;
+    bool out_of_time = false;
+  };
+
+  virtual ~EnvGroup() = default;
+
+  // It must not outlive the group.
+  virtual std::unique_ptr<Env> member(int row) = 0;
+  // Steps all rows, and starts new episodes where one ends. The members' `step` and `reset` then
+  // only hand over what came of it.
+  virtual void step_ahead(std::span<const float> actions,
+                          std::span<const NextEpisode> next_episodes, double progress) = 0;
+};
+
+// Throws InputError unless the environment can have the instances of that batch.
+void require_instances(const EnvSpec& spec, const VecEnvOptions& options);
+
+// A batch of `Env` instances from the factory, or else from `group`.
+std::unique_ptr<VecEnv> make_local_vec_env(const EnvFactory& factory, const VecEnvOptions& options,
+                                           std::unique_ptr<EnvGroup> group = nullptr);
+
+}  // namespace hone

@@ -1,0 +1,18 @@
+#pragma once
+
+// An evaluation as commands print it. `opponent` is empty unless the episodes were games.
+
+#include <hone/core/evaluate.hpp>
+
+#include "core/io/json_fwd.hpp"
+
+namespace hone {
+
+// Whom `evaluate` plays against in `env`.
+std::string usual_opponent(const EnvFactory& env);
+
+Json score_json(const Evaluation& evaluation, const std::string& opponent);
+// Such as "241.3 ± 22.0 over 100 episodes".
+std::string score_text(const Evaluation& evaluation, const std::string& opponent);
+
+}  // namespace hone

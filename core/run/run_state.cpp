@@ -1,0 +1,71 @@
+#include "core/run/run_state.hpp"
+
+#include <cmath>
+#include <hone/core/error.hpp>
+#include <numeric>
+
+#include "core/base/text.hpp"
+#include "core/games/game_factory.hpp"
+#include "core/run/team_run.hpp"
+
+namespace hone {
+
+void RecentEpisodes::add(const Episode& episode) {
+  returns_[count_ % returns_.size()] = episode.total_reward;
+  lengths_[count_ % lengths_.size()] = static_cast<double>(episode.length);
+  ++count_;
+}
+
+std::optional<double> RecentEpisodes::mean(const std::vector<double>& values) const {
+  const auto filled = static_cast<double>(std::min<std::uint64_t>(count_, values.size()));
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  return count_ == 0 ? std::nullopt : std::optional(sum / filled);
+}
+
+void RecentEpisodes::archive(const Archive& archive) {
+  archive.array<double>("returns", returns_);
+  archive.array<double>("lengths", lengths_);
+  archive.value("count", count_);
+}
+
+RunState::RunState(Agent& learner, const EnvFactory& task, RunPlan run_plan)
+    : agent(learner),
+      env(task),
+      plan(std::move(run_plan)),
+      progress{.budget = plan.settings.steps},
+      recent(plan.settings.stats_window_size),
+      validation(env, {.episodes = plan.settings.eval_episodes,
+                       .seed = static_cast<std::uint64_t>(plan.settings.seed),
+                       .threads = plan.threads}) {}
+
+void RunState::archive(const Archive& archive) {
+  archive.counter("steps", progress.steps);
+  archive_team(*plan.team, archive, progress.steps);
+  std::int64_t saved_budget = progress.budget;
+  archive.value("budget", saved_budget);
+  archive.counter("updates", progress.updates);
+  archive.value("train_seconds", train_seconds);
+  archive.require(std::isfinite(train_seconds) && train_seconds >= 0, "train_seconds");
+  validation.archive(archive);
+  if (archive.has("evaluation_due")) {
+    int due = is_evaluation_due ? 1 : 0;
+    archive.value("evaluation_due", due);
+    is_evaluation_due = due != 0;
+  }
+  progress.metrics.archive(archive.part("metrics"));
+  recent.archive(archive.part("recent"));
+  agent.archive(archive.part("agent"));
+  if (const GameFactory* game = as_game(env)) {
+    std::uint64_t hash = game->hash_of_runs();
+    archive.value("opponents", hash);
+    if (hash != game->hash_of_runs()) {
+      warn("the policy of an opponent's run has changed, so this resume is not exact");
+    }
+  }
+  if (progress.budget < saved_budget && progress.budget < progress.steps) {
+    throw InputError(concat("the run is at step ", with_commas(progress.steps),
+                            ", past a budget of ", with_commas(progress.budget)));
+  }
+}
+
+}  // namespace hone

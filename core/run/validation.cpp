@@ -1,0 +1,60 @@
+#include "core/run/validation.hpp"
+
+#include <cmath>
+
+#include "core/games/match.hpp"
+
+namespace hone {
+
+std::optional<Validation::Outcome> Validation::validate(const Policy& policy, Metrics& metrics,
+                                                        EvalPlan plan) {
+  std::atomic<bool> gave_up = false;
+  plan.purpose = Purpose::validation;
+  plan.gives_up = [&gave_up, asks = plan.gives_up] {
+    if (!gave_up && asks()) {
+      gave_up = true;
+    }
+    return gave_up.load();
+  };
+  Evaluation evaluation = evaluate(policy, env_, options_, plan);
+  std::vector<Metric> points;
+  if (const GameFactory* game = as_game(env_)) {
+    const std::unique_ptr<Player> player = game->player(policy, false);
+    for (const std::string& opponent : game->eval_opponents()) {
+      const Tally tally(points.empty() ? evaluation
+                                       : play_match(*player, opponent, *game, options_, plan));
+      points.push_back({"eval/points_vs_" + opponent, tally.score()});
+    }
+  }
+  if (gave_up) {
+    return std::nullopt;
+  }
+  for (const auto& [tag, score] : points) {
+    metrics.set(tag, score);
+  }
+  metrics.set("eval/mean_reward", evaluation.mean());
+  metrics.set("eval/mean_ep_length", evaluation.mean_length());
+  for (const EvalEpisode& episode : evaluation.episodes) {
+    if (episode.predicted_value) {
+      metrics.add("eval/predicted_value", *episode.predicted_value);
+      metrics.add("eval/discounted_return", episode.discounted_return);
+      metrics.add("eval/value_bias", *episode.predicted_value - episode.discounted_return);
+    }
+  }
+  const bool is_best = evaluation.mean() >= best_score_;  // a tie goes to the later policy
+  if (is_best) {
+    best_score_ = evaluation.mean();
+    TensorFile file;
+    policy.save(file);
+    best_file_ = file.bytes();
+  }
+  return Outcome{std::move(evaluation), is_best};
+}
+
+void Validation::archive(const Archive& archive) {
+  archive.value("best_score", best_score_);
+  archive.require(!std::isnan(best_score_), "best_score");
+  archive.lasting_vector("best_file", best_file_);
+}
+
+}  // namespace hone

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <hone/core/archive.hpp>
+#include <hone/core/evaluate.hpp>
+#include <hone/core/metrics.hpp>
+#include <limits>
+
+#include "core/env/eval_plan.hpp"
+
+namespace hone {
+
+// The evaluations during a run, and the best policy that they have found.
+class Validation {
+ public:
+  struct Outcome {
+    Evaluation evaluation;
+    bool is_best = false;
+  };
+
+  Validation(const EnvFactory& env, const EvalOptions& options) : env_(env), options_(options) {}
+
+  // Sets the eval/ metrics, and keeps the policy if it is the best so far. If `plan` gives up, it
+  // changes nothing and returns nothing.
+  std::optional<Outcome> validate(const Policy& policy, Metrics& metrics, EvalPlan plan);
+  // The contents of the best policy's file. Empty before the first evaluation.
+  std::span<const std::uint8_t> best_file() const { return best_file_; }
+
+  void archive(const Archive& archive);
+
+ private:
+  const EnvFactory& env_;
+  EvalOptions options_;
+  double best_score_ = -std::numeric_limits<double>::infinity();
+  std::vector<std::uint8_t> best_file_;
+};
+
+}  // namespace hone

@@ -1,0 +1,84 @@
+#include "envs/api/registry.hpp"
+
+#include <hone/core/error.hpp>
+
+#include "core/base/text.hpp"
+#include "envs/api/plugin.hpp"
+#include "envs/common/factories.hpp"
+#include "envs/gym/gym_env.hpp"
+
+namespace hone {
+
+const std::vector<EnvEntry>& builtin_envs() {
+  using enum Velocity;
+  using enum Actions;
+  static const std::vector<EnvEntry> envs{
+      {"CartPole-v1", "Balance a pole on a cart", [] { return cart_pole(shown); }},
+      {"Pendulum-v1", "Swing a pendulum up and hold it", [] { return pendulum(shown); }},
+      {"Acrobot-v1", "Swing two links above a line", acrobot},
+      {"MountainCar-v0", "Rock a weak car up a hill", [] { return mountain_car(discrete, shown); }},
+      {"MountainCarContinuous-v0", "The car with a throttle",
+       [] { return mountain_car(continuous, shown); }},
+      {"CartPoleNoVel-v1", "The cart with its velocities hidden", [] { return cart_pole(hidden); }},
+      {"PendulumNoVel-v1", "The pendulum with its velocity hidden",
+       [] { return pendulum(hidden); }},
+      {"MountainCarContinuousNoVel-v0", "The car with a throttle and its velocity hidden",
+       [] { return mountain_car(continuous, hidden); }},
+      {"LunarLander-v3", "Land between the flags", [] { return lunar_lander(discrete); }},
+      {"LunarLanderContinuous-v3", "The lander with throttles",
+       [] { return lunar_lander(continuous); }},
+      {"BipedalWalker-v3", "Walk over rough ground", [] { return bipedal_walker(Course::normal); }},
+      {"BipedalWalkerHardcore-v3", "Walk over stumps, pits and stairs",
+       [] { return bipedal_walker(Course::hardcore); }},
+      {"FrozenLake-v1", "Cross slippery ice; observations are discrete", frozen_lake},
+      {"DeepSea-v0", "Find a reward that random actions never reach", deep_sea},
+      {"Catch-v0", "Catch a falling ball, seen as pixels", catch_ball},
+      {"Memory-v0", "Recall a cue at the end of a corridor", memory_corridor},
+      {"Gamble-v0", "Take a bet, whose return has two values", gamble},
+      {"TicTacToe", "Three in a row, for two players", tic_tac_toe},
+      {"ConnectFour", "Drop discs to make four in a row, for two players", connect_four},
+      {"Othello", "Outflank and turn discs, for two players", othello},
+  };
+  return envs;
+}
+
+const EnvEntry* lookup_env(std::string_view name) {
+  const std::string typed = lower_case(name);
+  for (const EnvEntry& env : builtin_envs()) {
+    const std::string id = lower_case(env.id);
+    if (typed == id || typed == id.substr(0, id.rfind("-v"))) {
+      return &env;
+    }
+  }
+  return nullptr;
+}
+
+const EnvEntry& find_env(std::string_view name) {
+  if (const EnvEntry* env = lookup_env(name)) {
+    return *env;
+  }
+  std::vector<std::string> ids;
+  for (const EnvEntry& env : builtin_envs()) {
+    ids.emplace_back(env.id);
+  }
+  throw InputError(unknown_name("environment", name, ids,
+                                "see hone list, or give gym:ID or the path of a plug-in's .so"));
+}
+
+OpenedEnv open_env(std::string_view name) {
+  if (const std::optional<std::string> id = gym_id_in(name)) {
+    return {concat(gym_prefix, *id), "From Gymnasium", gym_env(*id)};
+  }
+  if (is_plugin_path(name)) {
+    return open_plugin(std::string(name));
+  }
+  const EnvEntry& entry = find_env(name);
+  return {std::string(entry.id), std::string(entry.summary), entry.factory()};
+}
+
+bool names_code(std::string_view name) {
+  const std::optional<std::string> id = gym_id_in(name);
+  return id ? id->find(':') != std::string::npos : is_plugin_path(name);
+}
+
+}  // namespace hone

@@ -1,0 +1,83 @@
+"""Makes the environment that an order names, as `gymnasium.make` does."""
+
+import ast
+import contextlib
+import importlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.wrappers import TimeLimit
+from hone_generators import seed_globals
+from hone_worker import RefusalError
+
+
+def value_of(text: str) -> Any:
+    """As JSON, else as a Python literal, else as the text itself. Neither runs code."""
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError):
+            return parse(text)
+    return text
+
+
+def keywords_of(settings: dict[str, str]) -> dict[str, Any]:
+    """A name with dots is an entry of a dict, as a config file's nested objects are."""
+    keywords: dict[str, Any] = {}
+    for name, text in sorted(settings.items()):
+        *outer, last = name.split(".")
+        inner = keywords
+        for key in outer:
+            inner = inner.setdefault(key, {})
+            if not isinstance(inner, dict):
+                raise RefusalError(f"env.{name} needs {key} to be a dict")
+        inner[last] = value_of(text)
+    return keywords
+
+
+def resolve(task: str) -> Any:
+    """A registered id, or else the spec of a class that was never registered."""
+    module_name, _, name = task.rpartition(":")
+    if not module_name:
+        return task
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    maker = getattr(importlib.import_module(module_name), name, None)
+    if callable(maker) and name not in {spec.name for spec in gym.registry.values()}:
+        return gym.envs.registration.EnvSpec(f"{name}-v0", maker)
+    return task
+
+
+def make_env(order: dict[str, Any], **more: Any) -> Any:
+    """What a module or a constructor draws from the global generators is the same each time."""
+    arguments = keywords_of(order["arguments"])
+    if "render_mode" in arguments:
+        raise RefusalError("Hone sets render_mode itself, for watch and record")
+    # Version 1 leaves the time limit to Hone, outside all wrappers.
+    limit = -1 if order["version"] == 1 else order["max_episode_steps"] or None
+    try:
+        seed_globals(0)
+        task = resolve(order["id"])
+        seed_globals(0)
+        return gym.make(task, max_episode_steps=limit, **arguments, **more)
+    except (gym.error.Error, ModuleNotFoundError) as error:
+        if order["id"].startswith("ALE/"):
+            raise RefusalError(
+                f"{error} Atari games need their module named, as in gym:ale_py:{order['id']}"
+            ) from error
+        raise RefusalError(error) from error
+
+
+def layers_of(env: Any) -> list[Any]:
+    """Its wrappers from the outside in, and then the task."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
+def time_limit_of(env: Any, order: dict[str, Any]) -> int:
+    spec = env.unwrapped.spec
+    registered = gym.registry.get(spec.id, spec)
+    # A function that makes the task may wrap it in a limit of its own.
+    layers = layers_of(env) if order["version"] > 1 else []
+    own = [layer._max_episode_steps for layer in layers if isinstance(layer, TimeLimit)]
+    return int(order["max_episode_steps"] or registered.max_episode_steps or min(own, default=0))
