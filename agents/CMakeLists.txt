@@ -14,6 +14,27 @@ target_include_directories(hone_agents SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}"
 # Each operator's header is included where it is used, which compiles ten times as fast as all.
 target_compile_definitions(hone_agents PRIVATE AT_PER_OPERATOR_HEADERS)
 
+# Graphs are the one thing that needs CUDA's own headers. A wheel has them beside its torch folder.
+if(HONE_CUDA)
+  cmake_path(GET LibTorch_CPU_LIBRARY PARENT_PATH torch_libraries)
+  set(wheels "${torch_libraries}/../../nvidia")
+  foreach(part IN ITEMS cuda_runtime_api.h crt/host_defines.h)
+    string(MAKE_C_IDENTIFIER "HONE_PATH_OF_${part}" found)
+    find_path(${found} ${part}
+      HINTS "${wheels}/cu13" "${wheels}/cuda_runtime" "${wheels}/cuda_nvcc" ENV CUDA_HOME
+      PATHS /usr/local/cuda
+      PATH_SUFFIXES include)
+    list(APPEND cuda_headers "${${found}}")
+  endforeach()
+  if(cuda_headers MATCHES "NOTFOUND")
+    message(WARNING "Without CUDA's headers, Hone will run on a GPU without graphs, which is slow. "
+      "Install the package nvidia-cuda-crt beside torch, or set CUDA_HOME.")
+  else()
+    target_include_directories(hone_agents SYSTEM PRIVATE ${cuda_headers})
+    target_compile_definitions(hone_agents PRIVATE HONE_CUDA_GRAPHS)
+  endif()
+endif()
+
 # For code that uses tensors itself.
 add_library(hone_torch INTERFACE)
 add_library(hone::torch ALIAS hone_torch)

@@ -3,7 +3,7 @@
 # the GPU libraries too.
 #
 # LibTorch's own TorchConfig.cmake asks for the CUDA toolkit and Protobuf's development files
-# wherever the build had them, though Hone compiles against neither.
+# wherever the build had them, though Hone needs no more than a few of the toolkit's headers.
 
 find_path(LibTorch_INCLUDE_DIR ATen/core/Tensor.h)
 find_library(LibTorch_CPU_LIBRARY torch_cpu)
@@ -37,9 +37,10 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
   target_link_libraries(LibTorch::LibTorch INTERFACE
     "${LibTorch_CPU_LIBRARY}" "${LibTorch_C10_LIBRARY}")
   if("CUDA" IN_LIST LibTorch_FIND_COMPONENTS)
-    # It registers its kernels as it loads, and no code names any of its symbols.
+    # It registers its kernels as it loads, also where no code names any of its symbols.
     target_link_libraries(LibTorch::LibTorch INTERFACE
-      "-Wl,--push-state,--no-as-needed" "${_torch_libraries}/libtorch_cuda.so" "-Wl,--pop-state")
+      "-Wl,--push-state,--no-as-needed" "${_torch_libraries}/libtorch_cuda.so" "-Wl,--pop-state"
+      "${_torch_libraries}/libc10_cuda.so")
   endif()
   # A conda prefix brings a newer libstdc++ than the compiler's, and LibTorch needs it.
   if(EXISTS "${_torch_libraries}/libstdc++.so")

@@ -15,31 +15,40 @@ namespace hone {
 void A3c::update(int number, Rollout& rollout, Progress& progress) {
   Worker& worker = workers_[number];
   ActorCritic& model = model_of(worker);
-  const PolicyGradientTerms& loss = worker.blockwise->serves(worker.sequences.size())
-                                        ? worker.blockwise->add(rollout, worker.sequences)
-                                        : add_gradient(worker, rollout);
+  Learning& learning = *worker.learning;
+  UpdateMetrics& metrics = learning.metrics;
+  if (learning.blockwise.serves(worker.sequences.size())) {
+    log_terms(learning.blockwise.add(rollout, worker.sequences), "train/policy_loss", metrics);
+  } else {
+    learning.finding_gradient(learning.pool(rollout.whole()), [&](const Samples& batch) {
+      const auto& loss = learning.policy_gradient(model.forward(batch), {.batch = batch});
+      model.backward(loss.gradient);
+      log_terms(loss, "train/policy_loss", metrics);
+    });
+  }
   const double explained_variance = rollout.explained_variance();
 
   const auto lock = lock_shared();
-  log_terms(loss, "train/policy_loss", metrics_);
   progress.steps += std::int64_t{rollout.size()} * ranks();
-  workers_[number].collected.steps = progress.steps;
+  worker.collected.steps = progress.steps;
   progress.metrics.set("train/learning_rate", optimizer_.set_progress(progress.fraction()));
-  metrics_.add("train/grad_norm", optimizer_.step(model.parameters().gradients(), metrics_));
+  learning.stepping([&] {
+    metrics.add("train/grad_norm", optimizer_.step(model.parameters().gradients(), metrics));
+    if (worker.model) {
+      model.parameters().blend_from(shared_.parameters(), 1);
+    }
+  });
   ++progress.updates;
-  if (worker.model) {
-    model.parameters().blend_from(shared_.parameters(), 1);
-  }
   progress.metrics.add("train/explained_variance", explained_variance);
 }
 
-const PolicyGradientTerms& A3c::add_gradient(Worker& worker, Rollout& rollout) {
-  ActorCritic& model = model_of(worker);
-  const Samples& batch = (*worker.load)(rollout.whole());
-  const auto& loss = worker.policy_gradient(model.forward(batch), {.batch = batch});
-  model.backward(loss.gradient);
-  return loss;
-}
+A3c::Learning::Learning(ActorCritic& model, const PolicyGradientSettings& settings,
+                        const SampleShape& shape)
+    : policy_gradient(policy_gradient_for(settings, model.description().action, model.engine())),
+      pool(settings, *model.engine().team),
+      blockwise(model, settings, shape),
+      finding_gradient(model.engine()),
+      stepping(model.engine()) {}
 
 std::vector<A3c::Worker> A3c::make_workers(const A3cSettings& settings, const EnvFactory& env,
                                            std::uint64_t seed, const Compute& compute) {
@@ -81,11 +90,8 @@ A3c::A3c(const A3cSettings& settings, const EnvFactory& env, std::uint64_t seed,
                            settings.n_workers);
   shared_.initialize(seed);
   for (Worker& worker : workers_) {
-    worker.policy_gradient =
-        policy_gradient_for(settings.loss, env.spec().action, shared_.engine());
-    worker.load.emplace(settings.loss, shared_.engine());
     const SampleShape& shape = worker.collector.shape();
-    worker.blockwise.emplace(model_of(worker), settings.loss, shape);
+    worker.learning = std::make_unique<Learning>(model_of(worker), settings.loss, shape);
     worker.sequences.resize(settings.rollout.n_steps / shape.sequence_length *
                             settings.rollout.n_envs);
     std::iota(worker.sequences.begin(), worker.sequences.end(), 0);
@@ -115,9 +121,11 @@ void A3c::advance(Progress& progress) {
     });
     pool_statistics();
   }
-  metrics_.set("train/weight_norm", shared_.parameters().norm());
-  shared_.report_std(metrics_);
-  metrics_.report(progress.metrics);
+  metrics().set("train/weight_norm", shared_.parameters().norm());
+  shared_.report_std(metrics());
+  for (const Worker& worker : workers_) {
+    worker.learning->metrics.report(progress.metrics);
+  }
 }
 
 // During a round each worker normalises by statistics of its own. Here they become one again.

@@ -43,18 +43,30 @@ class A3c final : public Agent {
 
   // One gradient step on a rollout, for the worker of that number.
   void update(int number, Rollout& rollout, Progress& progress);
-  UpdateMetrics& metrics() { return metrics_; }
+  // The first worker's.
+  UpdateMetrics& metrics() { return workers_[0].learning->metrics; }
   ActorCritic& shared() { return shared_; }
 
  private:
+  // What one worker finds and applies its gradients with.
+  struct Learning {
+    Learning(ActorCritic& model, const PolicyGradientSettings& settings, const SampleShape& shape);
+
+    PolicyGradientLoss policy_gradient;
+    AdvantagePool pool;
+    BlockwiseGradient blockwise;
+    // An update is two calls, since only the second holds the lock.
+    DeviceCall finding_gradient;
+    DeviceCall stepping;
+    UpdateMetrics metrics;
+  };
+
   struct Worker {
     RolloutCollector collector;
     // Null where there is one worker, who uses the shared model itself.
     std::unique_ptr<ActorCritic> model;
     Progress collected;
-    PolicyGradientLoss policy_gradient;
-    std::optional<MinibatchLoader> load;
-    std::optional<BlockwiseGradient> blockwise;
+    std::unique_ptr<Learning> learning;
     // All of a rollout's.
     std::vector<int> sequences;
   };
@@ -62,8 +74,6 @@ class A3c final : public Agent {
   static std::vector<Worker> make_workers(const A3cSettings& settings, const EnvFactory& env,
                                           std::uint64_t seed, const Compute& compute);
   ActorCritic& model_of(Worker& worker) { return worker.model ? *worker.model : shared_; }
-  // Of the whole rollout at once.
-  const PolicyGradientTerms& add_gradient(Worker& worker, Rollout& rollout);
   void work(int number, Progress& progress);
   int ranks() const { return shared_.engine().team->size(); }
   std::int64_t rollout_steps() const {
@@ -74,11 +84,9 @@ class A3c final : public Agent {
 
   A3cSettings settings_;
   std::vector<Worker> workers_;
-  // While workers run, `mutex_` guards the shared model, its optimiser, the metrics and the run's
-  // progress.
+  // While workers run, `mutex_` guards the shared model, its optimiser and the run's progress.
   ActorCritic shared_;
   Optimizer optimizer_;
-  UpdateMetrics metrics_;
   std::mutex mutex_;
   std::atomic<std::int64_t> steps_left_ = 0;
   // Workers never wait for each other, so each has a thread, however few cores there are.

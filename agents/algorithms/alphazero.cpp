@@ -33,7 +33,8 @@ void AlphaZeroSettings::declare(Settings& settings) {
   SearchSettings& search = self_play.search;
   settings.add("n_envs", n_envs, "Number of parallel self-play games").between(1, 65'536);
   settings
-      .add("search_batch", search_batch, "Games whose leaves the network evaluates in one batch")
+      .add("search_batch", search_batch,
+           "Games whose leaves the network evaluates in one batch; on a GPU all do")
       .between(1, 65'536);
   settings
       .add("simulations", search.simulations, "Tree search simulations for each move of self-play")
@@ -95,7 +96,7 @@ AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game,
       optimizer_(settings.optimizer, parameters_, "the network"),
       loss_(make_alphazero_loss({settings.vf_coef}, parameters_.engine())),
       buffer_(settings.buffer_size, start, settings.symmetries),
-      upload_(parameters_.engine().device),
+      updating_(parameters_.engine()),
       rng_(team_of(compute).own_seed(seed, {Purpose::learning})),
       playing_(parameters_.layout(), parameters_.engine()) {
   require_room({&spec_.actor, 1}, settings.batch_size, parameters_.engine().device);
@@ -118,26 +119,49 @@ AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game,
 void AlphaZero::advance(Progress& progress) {
   playing_.blend_from(parameters_, 1);
   progress.metrics.set("train/learning_rate", optimizer_.set_progress(progress.fraction()));
-  Team& team = *parameters_.engine().team;
+  const Engine& engine = parameters_.engine();
+  Team& team = *engine.team;
   const bool learning =
       progress.steps >= settings_.learning_starts && !team.any(buffer_.size() == 0);
-  evaluators_.resize(thread_slots());
-  const int threads = thread_slots() / parameters_.engine().threads;
-  for_each_on_threads(1 + static_cast<int>(collectors_.size()), threads, [&](int job) {
-    const TorchScope scope = parameters_.engine().scope();
-    if (job > 0) {
-      std::optional<NetworkEvaluator>& own = evaluators_[thread_slot()];
-      collectors_[job - 1].step(own ? *own : own.emplace(spec_.actor, playing_, encoder_));
-      return;
-    }
+  const auto learn = [&] {
     for (int step = 0; learning && step < settings_.gradient_steps; ++step) {
-      update(upload_(buffer_.sample(settings_.batch_size, encoder_, rng_)));
+      updating_(buffer_.sample(settings_.batch_size, encoder_, rng_),
+                [this](const SelfPlayTargets& targets) { update(targets); });
       ++progress.updates;
     }
-  });
+  };
+  evaluators_.resize(thread_slots());
+  if (engine.device.is_cpu()) {
+    const int threads = thread_slots() / engine.threads;
+    for_each_on_threads(1 + static_cast<int>(collectors_.size()), threads, [&](int job) {
+      const TorchScope scope = engine.scope();
+      job == 0 ? learn() : collectors_[job - 1].step(own_evaluator());
+    });
+  } else {
+    learn();
+    play_in_one_batch();
+  }
   progress.steps += std::int64_t{settings_.n_envs} * team.size();
   metrics_.report(progress.metrics);
   keep_finished_games(progress.metrics);
+}
+
+// The threads share the trees, and the device evaluates a leaf of every game at once.
+void AlphaZero::play_in_one_batch() {
+  for (GameCollector& collector : collectors_) {
+    runner_.add(collector.start_searches());
+  }
+  runner_.finish(own_evaluator());
+  for_each_item(static_cast<int>(collectors_.size()), 500.0 * settings_.search_batch,
+                [this](int index) { collectors_[index].play_moves(); });
+}
+
+NetworkEvaluator& AlphaZero::own_evaluator() {
+  std::unique_ptr<NetworkEvaluator>& own = evaluators_[thread_slot()];
+  if (!own) {
+    own = std::make_unique<NetworkEvaluator>(spec_.actor, playing_, encoder_);
+  }
+  return *own;
 }
 
 // One gradient step on the loss of losses/alphazero.cpp. For the search's policy π and the value

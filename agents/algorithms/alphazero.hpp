@@ -11,7 +11,7 @@
 #include "agents/optim/optimizer.hpp"
 #include "agents/policy/policy_spec.hpp"
 #include "agents/search/network_evaluator.hpp"
-#include "agents/tensor/transfer.hpp"
+#include "agents/tensor/device_call.hpp"
 #include "core/games/game_factory.hpp"
 
 namespace hone {
@@ -48,6 +48,8 @@ class AlphaZero final : public Agent {
   AlphaZero(const AlphaZeroSettings& settings, const GameFactory& game, const Game& start,
             std::uint64_t seed, const Compute& compute);
 
+  void play_in_one_batch();
+  NetworkEvaluator& own_evaluator();
   void update(const SelfPlayTargets& targets);
   void keep_finished_games(Metrics& metrics);
 
@@ -60,12 +62,13 @@ class AlphaZero final : public Agent {
   AlphaZeroLoss loss_;
   UpdateMetrics metrics_;
   GameBuffer buffer_;
-  Uploader<SelfPlayTargets> upload_;
+  DeviceCall updating_;
   Rng rng_;
   // The weights as the round found them, which its games are played with.
   Parameters playing_;
   std::vector<GameCollector> collectors_;
-  std::vector<std::optional<NetworkEvaluator>> evaluators_;  // one for each thread
+  std::vector<std::unique_ptr<NetworkEvaluator>> evaluators_;  // one for each thread
+  SearchRunner runner_;
 };
 
 }  // namespace hone

@@ -9,7 +9,7 @@ namespace hone {
 //   actor loss = -Q_1(s, μ(s))
 // DDPG has one critic. TD3 has two, adds clipped noise to a', and moves the actor and the target
 // networks only every policy_delay steps.
-Tensor Ddpg::update(const Batch& batch, std::int64_t earlier) {
+Tensor Ddpg::update(const Batch& batch, bool with_targets) {
   Tensor next_actions = tanh_->forward(actor.target[0]->infer({batch.next_obs}), {}).actions;
   if (settings_.target_policy_noise > 0) {
     next_actions = smooth_(next_actions, batch.next_noise);
@@ -23,7 +23,7 @@ Tensor Ddpg::update(const Batch& batch, std::int64_t earlier) {
   log_critic_terms(critic_loss);
   critics.step(critic_loss.gradient, metrics);
 
-  if ((earlier + 1) % settings_.policy_delay == 0) {
+  if (with_targets) {
     const Tensor& actions = tanh_->forward(actor.online[0]->forward({batch.obs}), {}).actions;
     const auto& actor_loss =
         actor_loss_({.q = critics.forward(s, actions, 1)}, {.units = critics.units()});
@@ -33,6 +33,10 @@ Tensor Ddpg::update(const Batch& batch, std::int64_t earlier) {
     actor.update_targets(settings_.shared.critics.tau);
   }
   return critic_loss.errors;
+}
+
+bool Ddpg::moves_targets(std::int64_t earlier) const {
+  return (earlier + 1) % settings_.policy_delay == 0;
 }
 
 void Ddpg::advance(Progress& progress) {

@@ -28,7 +28,8 @@ class Ddpg final : public OffPolicyAgent {
        const Compute& compute);
 
   void advance(Progress& progress) override;
-  Tensor update(const Batch& batch, std::int64_t earlier) override;
+  bool moves_targets(std::int64_t earlier) const override;
+  Tensor update(const Batch& batch, bool with_targets) override;
   void archive(const Archive& archive) override;
 
  private:

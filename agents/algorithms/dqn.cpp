@@ -15,13 +15,13 @@ namespace hone {
 Tensor Dqn::update(const Batch& batch) {
   Network& online = *q_.online[0];
   Network& target = *q_.target[0];
-  online.resample(rng_);
-  target.resample(rng_);
+  target.set_noise(batch.next_noise);
   const Heads& next_q = target.infer({batch.next_obs});
-  const Heads& selector = settings_.double_q ? online.infer({batch.next_obs}) : next_q;
   if (settings_.double_q) {
-    online.resample(rng_);
+    online.set_noise(batch.selector_noise);
   }
+  const Heads& selector = settings_.double_q ? online.infer({batch.next_obs}) : next_q;
+  online.set_noise(batch.noise);
   const Heads& q = online.forward({batch.obs});
   if (prior_) {
     prior_->add_to({&next_q, settings_.double_q ? &selector : nullptr}, {batch.next_obs});
@@ -70,7 +70,8 @@ Dqn::Dqn(const DqnSettings& settings, const EnvFactory& env, std::uint64_t seed,
                         q_.parameters.engine()),
       q_learning_(make_q_learning_loss({spec_.returns, settings.loss.kind, settings.loss.kappa},
                                        q_.parameters.engine())),
-      upload_(q_.parameters.engine().device),
+      acting_(q_.parameters.engine()),
+      updating_(q_.parameters.engine()),
       rng_(team_of(compute).own_seed(seed, {.purpose = Purpose::learning, .index = 1})),
       heads_(settings.replay.n_envs),
       action_values_(heads_.size() * spec_.action.options()) {
@@ -105,7 +106,8 @@ void Dqn::advance(Progress& progress) {
     if (settings_.bootstrap.n_heads > 1) {
       weigh_heads(batch);
     }
-    collector_.prioritize(update(upload_(batch)));
+    draw_noise(batch);
+    updating_(batch, [this](const Batch& uploaded) { collector_.prioritize(update(uploaded)); });
     ++progress.updates;
   }
   metrics_.report(progress.metrics);
@@ -130,26 +132,43 @@ void Dqn::choose(double epsilon, std::span<float> actions) {
   if (std::ranges::find(actions, greedy) == actions.end()) {
     return;
   }
-  const Inputs inputs{collector_.obs()};
-  q_.online[0]->resample(rng);
-  const Heads& outputs = q_.online[0]->infer(inputs);
-  if (prior_) {
-    prior_->add_to({&outputs}, inputs);
-  }
-  host_outputs_ = outputs;
-  download(host_outputs_);
+  const Heads& outputs = infer_heads();
   const std::size_t width = options * spec_.returns.atoms;
   for_each_range(actions.size(), 20 + 3 * static_cast<double>(width), [&](auto first, auto last) {
     for (std::size_t env = first; env < last; ++env) {
       if (actions[env] == greedy) {
         const std::span<float> values = row_of(action_values_, env, options);
         std::ranges::fill(values, 0.0F);
-        spec_.returns.add_expectations(row_of(elements(host_outputs_[heads_[env]]), env, width),
-                                       values);
+        spec_.returns.add_expectations(row_of(elements(outputs[heads_[env]]), env, width), values);
         actions[env] = static_cast<float>(best_option(values, legal(env)));
       }
     }
   });
+}
+
+// For the environments as they stand, and on the host.
+const Heads& Dqn::infer_heads() {
+  Network& online = *q_.online[0];
+  online.draw_noise(acting_noise_, collector_.rng());
+  std::array inputs{collector_.obs(), acting_noise_};
+  acting_(inputs, [&](const auto& uploaded) {
+    const auto& [obs, noise] = uploaded;
+    online.set_noise(noise);
+    const Heads& outputs = online.infer({obs});
+    if (prior_) {
+      prior_->add_to({&outputs}, {obs});
+    }
+    outputs_.start(outputs);
+  });
+  return outputs_.take();
+}
+
+void Dqn::draw_noise(Batch& batch) {
+  q_.online[0]->draw_noise(settings_.double_q ? batch.selector_noise : batch.noise, rng_);
+  q_.target[0]->draw_noise(batch.next_noise, rng_);
+  if (settings_.double_q) {
+    q_.online[0]->draw_noise(batch.noise, rng_);
+  }
 }
 
 void Dqn::pick_heads(const VecStep& step) {

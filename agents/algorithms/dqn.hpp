@@ -9,7 +9,7 @@
 #include "agents/optim/trainable.hpp"
 #include "agents/policy/policy_spec.hpp"
 #include "agents/policy/prior_network.hpp"
-#include "agents/tensor/transfer.hpp"
+#include "agents/tensor/device_call.hpp"
 
 namespace hone {
 
@@ -24,14 +24,16 @@ class Dqn final : public Agent {
   void init_from(const TensorFile& saved) override;
   Backend backend() const override { return q_.parameters.engine().backend; }
 
-  // One gradient step on a batch that is on the device. Returns the size of each row's error, as
-  // `TdTerms` has it.
+  // One gradient step on a batch that is on the device, under the rules of `DeviceCall`. Returns
+  // the size of each row's error, as `TdTerms` has it.
   Tensor update(const Batch& batch);
   UpdateMetrics& metrics() { return metrics_; }
   Trainable& q() { return q_; }
 
  private:
   void choose(double epsilon, std::span<float> actions);
+  const Heads& infer_heads();
+  void draw_noise(Batch& batch);
   void pick_heads(const VecStep& step);
   void weigh_heads(Batch& batch) const;
 
@@ -44,14 +46,16 @@ class Dqn final : public Agent {
   std::optional<PriorNetwork> prior_;
   QLearningLoss q_learning_;
   UpdateMetrics metrics_;
-  Uploader<Batch> upload_;
+  DeviceCall acting_;
+  DeviceCall updating_;
   // For the noise within updates.
   Rng rng_;
   // The head that each environment's episode follows.
   std::vector<int> heads_;
 
   std::vector<float> action_values_;
-  Heads host_outputs_;
+  Tensor acting_noise_;
+  Downloads outputs_;
 };
 
 // Whether a head learns from a transition. It is a hash, so nothing is stored.

@@ -48,9 +48,10 @@ OffPolicyAgent::OffPolicyAgent(const OffPolicyAgentSettings& settings, ActionRul
       rule_(rule),
       gamma_(settings.replay.gamma),
       action_space_(env.spec().action),
-      acting_squash_(make_squash(engine)),
+      acting_squash_(make_squash(engine.device.is_cpu() ? engine : Engine())),
       rng_(engine.team->own_seed(seed, {.purpose = Purpose::learning, .index = 1})),
-      upload_(engine.device) {
+      acting_(engine),
+      updating_(engine) {
   require_room(actor.specs, settings.replay.batch_size, engine.device);
   require_room(critics.networks().specs, settings.replay.batch_size, engine.device);
   Rng weights(derive_seed(seed, {Purpose::weights}));
@@ -72,15 +73,19 @@ void OffPolicyAgent::start_round() {
 }
 
 void OffPolicyAgent::act(std::span<float> actions) {
-  const Heads& heads = actor.online[0]->infer({collector.obs()});
+  std::array obs{collector.obs()};
+  acting_(obs, [this](const auto& inputs) {
+    heads_.start(actor.online[0]->infer({inputs[0]}),
+                 sde_noise_ ? sde_noise_->log_sigma() : Tensor());
+  });
+  const Heads& heads = heads_.take();
   if (sde_noise_) {
     std::ranges::copy(sde_noise_->step(heads, collector.rng()), elements(acting_noise_).begin());
   } else {
     fill_normal(elements_if_defined(acting_noise_), collector.rng());
   }
-  const Tensor chosen =
-      to_host(acting_squash_->forward(heads, to_device(acting_noise_, engine.device)).actions);
-  std::ranges::copy(elements(chosen), actions.begin());
+  std::ranges::copy(elements(acting_squash_->forward(heads, acting_noise_).actions),
+                    actions.begin());
 }
 
 void OffPolicyAgent::learn(Progress& progress, Noise noise) {
@@ -94,7 +99,10 @@ void OffPolicyAgent::learn(Progress& progress, Noise noise) {
     if (noise != Noise::none) {
       draw_noise(batch.next_noise, batch.size());
     }
-    collector.prioritize(update(upload_(batch), progress.updates));
+    const bool with_targets = moves_targets(progress.updates);
+    updating_(
+        batch, [&](const Batch& uploaded) { collector.prioritize(update(uploaded, with_targets)); },
+        with_targets ? 1 : 0);
     ++progress.updates;
   }
   metrics.report(progress.metrics);

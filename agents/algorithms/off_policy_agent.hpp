@@ -5,7 +5,7 @@
 #include "agents/losses/fused/twins.hpp"
 #include "agents/models/architecture.hpp"
 #include "agents/models/critics.hpp"
-#include "agents/tensor/transfer.hpp"
+#include "agents/tensor/device_call.hpp"
 
 namespace hone {
 
@@ -32,9 +32,11 @@ class OffPolicyAgent : public Agent {
   void init_from(const TensorFile& saved) override;
   Backend backend() const override { return engine.backend; }
 
-  // One gradient step on a batch that is on the device, after `earlier` others. Returns the size
-  // of each row's error, as `TdTerms` has it.
-  virtual Tensor update(const Batch& batch, std::int64_t earlier) = 0;
+  // Whether the gradient step that comes after `earlier` others moves the target networks.
+  virtual bool moves_targets(std::int64_t earlier) const = 0;
+  // One gradient step on a batch that is on the device, under the rules of `DeviceCall`. Returns
+  // the size of each row's error, as `TdTerms` has it.
+  virtual Tensor update(const Batch& batch, bool with_targets) = 0;
 
   ReplayCollector collector;
   Engine engine;
@@ -68,12 +70,15 @@ class OffPolicyAgent : public Agent {
   ActionRule rule_;
   double gamma_;
   Space action_space_;
+  // Runs on the host.
   std::unique_ptr<Squash> acting_squash_;
   Tensor acting_noise_;
   std::optional<SdeNoise> sde_noise_;
   // For the noise within updates.
   Rng rng_;
-  Uploader<Batch> upload_;
+  DeviceCall acting_;
+  Downloads heads_;
+  DeviceCall updating_;
 };
 
 }  // namespace hone

@@ -17,20 +17,19 @@ void write_pooled(const Moments& own, int rows, Team& team, const Tensor& pooled
   pooled[1] = sample_deviation(all, team.size() * rows);
 }
 
-MinibatchLoader::MinibatchLoader(const PolicyGradientSettings& settings, const Engine& engine)
-    : team_(engine.team), upload_(engine.device) {
+AdvantagePool::AdvantagePool(const PolicyGradientSettings& settings, Team& team) : team_(&team) {
   if (settings.normalize_advantage && team_->size() > 1) {
     pooled_advantages_ = host_matrix(1, 2, at::kDouble)[0];
   }
 }
 
-const Samples& MinibatchLoader::operator()(Samples& minibatch) {
+Samples& AdvantagePool::operator()(Samples& minibatch) const {
   if (pooled_advantages_.defined()) {
     write_pooled(moments_in_blocks(elements(minibatch.advantages)), minibatch.size(), *team_,
                  pooled_advantages_);
     minibatch.pooled_advantages = pooled_advantages_;
   }
-  return upload_(minibatch);
+  return minibatch;
 }
 
 void log_terms(const PolicyGradientTerms& loss, std::string_view policy_tag,

@@ -3,7 +3,7 @@
 // What PPO, A2C and A3C share.
 
 #include "agents/losses/fused/twins.hpp"
-#include "agents/tensor/transfer.hpp"
+#include "agents/tensor/device_call.hpp"
 #include "agents/tensor/update_metrics.hpp"
 
 namespace hone {
@@ -15,20 +15,18 @@ PolicyGradientLoss policy_gradient_for(PolicyGradientSettings settings, const Sp
 // Fills `Samples::pooled_advantages`, given the moments of this rank's rows.
 void write_pooled(const Moments& own, int rows, Team& team, const Tensor& pooled_advantages);
 
-// Readies minibatches for an update. Advantages that are to be standardised get the statistics of
-// all ranks' parts, and all goes to the device in one upload.
-class MinibatchLoader {
+// Gives advantages that are to be standardised the statistics of all ranks' parts of a minibatch.
+class AdvantagePool {
  public:
-  MinibatchLoader(const PolicyGradientSettings& settings, const Engine& engine);
+  AdvantagePool(const PolicyGradientSettings& settings, Team& team);
 
-  // The result is valid until the next call.
-  const Samples& operator()(Samples& minibatch);
+  // Returns `minibatch`, whose statistics are valid until the next call.
+  Samples& operator()(Samples& minibatch) const;
 
  private:
   Team* team_;
   // Undefined where there is nothing to pool.
   Tensor pooled_advantages_;
-  Uploader<Samples> upload_;
 };
 
 // Requires the terms to be finite, and logs them under Stable-Baselines3's tags. The policy loss

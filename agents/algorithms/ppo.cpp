@@ -12,30 +12,34 @@ namespace hone {
 //   loss = -min(ρ A, clip(ρ, 1 - ε, 1 + ε) A) + vf_coef (V(s) - R)² - ent_coef H(π(s))
 // Returns false, without a step, once the policy has moved as far as target_kl allows.
 bool Ppo::update(const Rollout& rollout, std::span<const int> sequences) {
-  const PolicyGradientTerms& loss = blockwise_.serves(sequences.size())
-                                        ? blockwise_.add(rollout, sequences, clip_range_)
-                                        : add_gradient(rollout, sequences);
+  if (blockwise_.serves(sequences.size())) {
+    log_loss(blockwise_.add(rollout, sequences, clip_range_));
+  } else {
+    minibatch_.gather(rollout, sequences);
+    finding_gradient_(pool_(minibatch_), [this](const Samples& batch) {
+      const auto& loss =
+          clipped_surrogate_(model_.forward(batch), {.batch = batch, .clip_range = clip_range_});
+      model_.backward(loss.gradient);
+      log_loss(loss);
+    });
+  }
+  if (settings_.target_kl &&
+      model_.engine().team->mean(number_of(approx_kl_.take()[0])) > 1.5 * *settings_.target_kl) {
+    model_.parameters().gradients().zero_();
+    return false;
+  }
+  stepping_([this] { metrics_.add("train/grad_norm", optimizer_.step(metrics_)); });
+  return true;
+}
+
+void Ppo::log_loss(const PolicyGradientTerms& loss) {
   log_terms(loss, "train/policy_gradient_loss", metrics_);
   metrics_.add("train/approx_kl", loss.approx_kl);
   metrics_.raise("train/max_kl", loss.approx_kl);
   metrics_.add("train/clip_fraction", loss.clip_fraction);
-  if (settings_.target_kl &&
-      model_.engine().team->mean(number_of(loss.approx_kl)) > 1.5 * *settings_.target_kl) {
-    model_.parameters().gradients().zero_();
-    return false;
+  if (settings_.target_kl) {
+    approx_kl_.start(loss.approx_kl);
   }
-  metrics_.add("train/grad_norm", optimizer_.step(metrics_));
-  return true;
-}
-
-const PolicyGradientTerms& Ppo::add_gradient(const Rollout& rollout,
-                                             std::span<const int> sequences) {
-  minibatch_.gather(rollout, sequences);
-  const Samples& batch = load_(minibatch_);
-  const auto& loss =
-      clipped_surrogate_(model_.forward(batch), {.batch = batch, .clip_range = clip_range_});
-  model_.backward(loss.gradient);
-  return loss;
 }
 
 // Algorithm 1: collect a rollout with its advantages A and returns R, and then learn from it.
@@ -122,7 +126,9 @@ Ppo::Ppo(const PpoSettings& settings, const EnvFactory& env, std::uint64_t seed,
       clip_range_(make_scalar(0, model_.engine().device)),
       rng_(team_of(compute).own_seed(seed, {Purpose::learning})),
       minibatch_(0, collector_.shape()),
-      load_(settings.loss, model_.engine()) {
+      pool_(settings.loss, team_of(compute)),
+      finding_gradient_(model_.engine()),
+      stepping_(model_.engine()) {
   settings.clip_schedule.validate("clip");
   settings.model.sde.validate(settings.rollout.n_steps, "n_steps");
   model_.require_room_for(std::min<std::int64_t>(

@@ -46,8 +46,7 @@ class Ppo final : public Agent {
 
  private:
   bool update(const Rollout& rollout, std::span<const int> sequences);
-  // Of the whole minibatch at once.
-  const PolicyGradientTerms& add_gradient(const Rollout& rollout, std::span<const int> sequences);
+  void log_loss(const PolicyGradientTerms& loss);
 
   PpoSettings settings_;
   RolloutCollector collector_;
@@ -63,7 +62,11 @@ class Ppo final : public Agent {
   std::vector<int> order_;
   std::vector<int> rnd_rows_;
   Samples minibatch_;
-  MinibatchLoader load_;
+  AdvantagePool pool_;
+  // An update is two calls, since target_kl decides between them.
+  DeviceCall finding_gradient_;
+  DeviceCall stepping_;
+  Downloads approx_kl_;
 };
 
 }  // namespace hone

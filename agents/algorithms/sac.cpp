@@ -10,7 +10,7 @@ namespace hone {
 //   critic loss = Σ_i (Q_i(s, a) - y)² / 2
 //   actor loss = α log π(ã | s) - min_i Q_i(s, ã)
 //   temperature loss = -log α (log π(ã | s) + target entropy)
-Tensor Sac::update(const Batch& batch, std::int64_t earlier) {
+Tensor Sac::update(const Batch& batch, bool with_targets) {
   Network& policy = *actor.online[0];
   const auto& [actions, log_pi] = sample_->forward(policy.forward({batch.obs}), batch.noise);
   const Tensor alpha = settings_.ent_coef ? fixed_temperature_ : update_temperature(log_pi);
@@ -38,10 +38,14 @@ Tensor Sac::update(const Batch& batch, std::int64_t earlier) {
   metrics.add("train/entropy", actor_loss.entropy);
   metrics.add("train/ent_coef", alpha);
 
-  if (earlier % settings_.target_update_interval == 0) {
+  if (with_targets) {
     critics.update_targets();
   }
   return critic_loss.errors;
+}
+
+bool Sac::moves_targets(std::int64_t earlier) const {
+  return earlier % settings_.target_update_interval == 0;
 }
 
 // Returns the temperature as it was before the step.

@@ -2,7 +2,7 @@
 
 #include "agents/api/registry.hpp"
 #include "agents/api/run_players.hpp"
-#include "agents/tensor/torch_scope.hpp"
+#include "agents/tensor/engine.hpp"
 #include "core/os/limits.hpp"
 #include "core/os/thread_pool.hpp"
 
@@ -16,11 +16,11 @@ class ScopedAgent final : public Agent {
   ScopedAgent(std::unique_ptr<Agent> agent, const Compute& compute)
       : agent_(std::move(agent)),
         threads_(agent_->backend() == Backend::fused ? 1 : compute.torch_threads),
-        uses_cuda_(compute.device.starts_with("cuda")),
+        cuda_(cuda_use_of(compute)),
         pool_(os::thread_count(compute.threads)) {}
 
   void advance(Progress& progress) override {
-    const TorchScope scope(threads_, uses_cuda_);
+    const TorchScope scope(threads_, cuda_);
     const ThreadPool::Scope pool(pool_);
     agent_->advance(progress);
   }
@@ -41,7 +41,7 @@ class ScopedAgent final : public Agent {
  private:
   std::unique_ptr<Agent> agent_;
   int threads_;
-  bool uses_cuda_;
+  TorchScope::Cuda cuda_;
   ThreadPool pool_;
 };
 

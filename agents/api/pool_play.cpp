@@ -19,7 +19,9 @@ class PoolPlay final : public Agent {
         env_(game.training_pairing(opponents_)),
         learner_(learner.make(env_, seed, compute_)),
         saved_members_(options_.pool_size) {
-    compute_.backend = learner_->backend();
+    // Each opponent moves in one position at a time, which would be a wait for a device.
+    compute_.backend = compute_.device == "cpu" ? learner_->backend() : Backend::automatic;
+    compute_.device = "cpu";
   }
 
   void advance(Progress& progress) override {

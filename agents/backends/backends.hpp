@@ -19,6 +19,12 @@ inline std::unique_ptr<Network> make_network(const NetworkSpec& spec,
   return make_network(spec.layers(), parameters);
 }
 
+// Networks of one shape with one head each, which follow each other in `parameters`, as a single
+// network with a head for each. On a device its members share every launch. Null on the CPU, and
+// for networks with other layers than dense and normalising ones.
+std::unique_ptr<Network> make_ensemble(std::span<const NetworkSpec> members,
+                                       const Parameters& parameters);
+
 // The setting behind the first layer that has no fused twin. Empty if all have one.
 std::string setting_without_twin(const LayerList& list);
 

@@ -41,7 +41,8 @@ class FusedRecurrent final : public FusedLayer {
     Trace& trace = pass.learns ? learning_ : inferring_;
     trace.rows = rows;
     trace.sequences = static_cast<int>(state.size(0));
-    trace.starts.assign(pass.given->starts.begin(), pass.given->starts.end());
+    const auto starts = elements_if_defined<std::uint8_t>(pass.given->starts);
+    trace.starts.assign(starts.begin(), starts.end());
     trace.extra.reserve(rows, extra_size_);
     float* states = trace.states.reserve(rows + trace.sequences, state_size_);
     kernels::copy({states, states + state.numel()}, elements(state).data());

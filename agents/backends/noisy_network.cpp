@@ -2,11 +2,12 @@
 // are written out for a plain network to run, and its gradient for them is mu's, and times epsilon
 // sigma's.
 
+#include <ATen/ops/mul.h>
+
 #include <cmath>
 
 #include "agents/backends/backends.hpp"
 #include "agents/kernels/flat_kernels.hpp"
-#include "agents/tensor/transfer.hpp"
 
 namespace hone {
 namespace {
@@ -14,13 +15,18 @@ namespace {
 struct NoisyLayer {
   ParameterLayout::Entry weight;
   ParameterLayout::Entry bias;
+  // Where its draws begin, if they are factorised: one for each output, and then for each input.
+  std::int64_t first_draw = 0;
+
+  std::int64_t draws_end() const { return first_draw + weight.shape[0] + weight.shape[1]; }
 };
 
 std::vector<NoisyLayer> noisy_layers(const LayerList& list, const ParameterLayout& layout) {
   std::vector<NoisyLayer> found;
   for (const layers::Dense& layer : list.dense_layers()) {
     if (layer.noise != WeightNoise::none) {
-      found.push_back({layout.at(layer.weight()), layout.at(layer.bias())});
+      found.push_back({layout.at(layer.weight()), layout.at(layer.bias()),
+                       found.empty() ? 0 : found.back().draws_end()});
     }
   }
   return found;
@@ -37,20 +43,39 @@ class NoisyNetwork final : public Network {
         size_(sampled_.layout().size()),
         layers_(noisy_layers(list, sampled_.layout())),
         dense_first_(layers_[0].weight.offset),
-        drawn_(host_matrix(1, size_ - dense_first_)[0]),
-        epsilon_(to_device(drawn_, parameters.engine().device)) {}
+        epsilon_(parameters.values().new_zeros({size_ - dense_first_})) {}
 
   const Heads& infer(const Inputs& inputs) override {
     write_weights();
     return inner_->infer(inputs);
   }
 
-  void resample(Rng& rng) override {
-    for (const NoisyLayer& layer : layers_) {
-      draw(layer, rng);
+  // Independent noise is epsilon itself. Of factorised noise, only the factors travel to a device.
+  void draw_noise(Tensor& noise, Rng& rng) override {
+    if (!noise.defined()) {
+      noise = host_matrix(1, factorized_ ? layers_.back().draws_end() : epsilon_.numel())[0];
     }
-    epsilon_ = to_device(drawn_, parameters().engine().device);
+    const std::span<float> draws = elements(noise);
+    for (const NoisyLayer& layer : layers_) {
+      fill_normal(factorized_ ? by_output(layer, draws) : part_for(layer.bias, draws), rng);
+      fill_normal(factorized_ ? by_input(layer, draws) : part_for(layer.weight, draws), rng);
+    }
+    if (factorized_) {
+      std::ranges::transform(draws, draws.begin(),
+                             [](float x) { return std::copysign(std::sqrt(std::abs(x)), x); });
+    }
+  }
+
+  void set_noise(const Tensor& noise) override {
     written_version_ = 0;
+    if (!factorized_) {
+      epsilon_ = noise;
+      return;
+    }
+    for (const NoisyLayer& layer : layers_) {
+      parameters().engine().fused() ? multiply_factors_fused(layer, elements(noise))
+                                    : multiply_factors(layer, noise);
+    }
   }
 
  private:
@@ -76,27 +101,35 @@ class NoisyNetwork final : public Network {
     return for_features;
   }
 
-  void draw(const NoisyLayer& layer, Rng& rng) {
-    const auto part = [this](const ParameterLayout::Entry& entry) {
-      return elements(drawn_).subspan(entry.offset - dense_first_, entry.size);
+  static std::span<float> by_output(const NoisyLayer& layer, std::span<float> draws) {
+    return draws.subspan(layer.first_draw, layer.weight.shape[0]);
+  }
+  static std::span<float> by_input(const NoisyLayer& layer, std::span<float> draws) {
+    return draws.first(layer.draws_end()).last(layer.weight.shape[1]);
+  }
+  std::span<float> part_for(const ParameterLayout::Entry& array, std::span<float> epsilon) const {
+    return epsilon.subspan(array.offset - dense_first_, array.size);
+  }
+
+  // Equations 10 and 11: a weight's epsilon is its output's factor times its input's.
+  void multiply_factors(const NoisyLayer& layer, const Tensor& draws) const {
+    const auto part = [this](const ParameterLayout::Entry& array) {
+      return epsilon_.narrow(0, array.offset - dense_first_, array.size).view(array.shape);
     };
-    const std::span<float> weights = part(layer.weight);
-    const std::span<float> by_output = part(layer.bias);
-    fill_normal(by_output, rng);
-    if (!factorized_) {
-      fill_normal(weights, rng);
-      return;
-    }
-    by_input_.resize(layer.weight.shape[1]);
-    fill_normal(by_input_, rng);
-    for (const std::span<float> draws : {by_output, std::span(by_input_)}) {
-      std::ranges::transform(draws, draws.begin(),
-                             [](float x) { return std::copysign(std::sqrt(std::abs(x)), x); });
-    }
+    const std::vector<Tensor> factors =
+        draws.slice(0, layer.first_draw, layer.draws_end()).split_with_sizes(layer.weight.shape);
+    Tensor weights = part(layer.weight);
+    at::mul_out(weights, factors[0].unsqueeze(1), factors[1]);
+    part(layer.bias).copy_(factors[0]);
+  }
+
+  void multiply_factors_fused(const NoisyLayer& layer, std::span<float> draws) const {
     const auto column = [](std::span<const float> values) {
       return kernels::Matrix::row_major(values.data(), static_cast<int>(values.size()), 1);
     };
-    kernels::multiply(column(by_output), column(by_input_).transposed(), weights.data(), {});
+    kernels::multiply(column(by_output(layer, draws)), column(by_input(layer, draws)).transposed(),
+                      part_for(layer.weight, elements(epsilon_)).data(), {});
+    std::ranges::copy(by_output(layer, draws), part_for(layer.bias, elements(epsilon_)).begin());
   }
 
   void write_weights() {
@@ -129,9 +162,7 @@ class NoisyNetwork final : public Network {
   std::int64_t size_;
   std::vector<NoisyLayer> layers_;
   std::int64_t dense_first_;
-  Tensor drawn_;  // epsilon, on the host
   Tensor epsilon_;
-  std::vector<float> by_input_;
   std::uint64_t written_version_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "agents/backends/torch_function.hpp"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/baddbmm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/embedding.h>
@@ -28,8 +29,8 @@ struct TorchFunction::Call {
 // follow a change here.
 class TorchFunction::Definitions {
  public:
-  Definitions(const Parameters& parameters, Learnables& learnables)
-      : parameters_(parameters), learnables_(learnables) {}
+  Definitions(const Parameters& parameters, Learnables& learnables, const Ensemble& ensemble)
+      : parameters_(parameters), learnables_(learnables), ensemble_(ensemble) {}
 
   Step operator()(const layers::Observations& layer) const {
     return [image = layer.image](Call& call) {
@@ -65,13 +66,21 @@ class TorchFunction::Definitions {
 
   Step operator()(const layers::Dense& layer) const {
     return [weight = learn(layer.weight()), bias = learn(layer.bias())](Call& call) {
-      return at::linear(call.x(), weight, bias);
+      if (weight.dim() == 2) {
+        return at::linear(call.x(), weight, bias);
+      }
+      const Tensor x = call.x().expand({weight.size(0), -1, -1});
+      return at::baddbmm(bias.unsqueeze(1), x, weight.transpose(1, 2));
     };
   }
 
   Step operator()(const layers::LayerNorm& layer) const {
     return [weight = learn(layer.weight()), bias = learn(layer.bias())](Call& call) {
-      return at::layer_norm(call.x(), weight.sizes(), weight, bias);
+      if (weight.dim() == 1) {
+        return at::layer_norm(call.x(), weight.sizes(), weight, bias);
+      }
+      return bias.unsqueeze(1).addcmul(at::layer_norm(call.x(), {weight.size(1)}),
+                                       weight.unsqueeze(1));
     };
   }
 
@@ -128,19 +137,47 @@ class TorchFunction::Definitions {
 
  private:
   Tensor learn(const std::string& name) const {
-    Tensor weight = leaf(parameters_.value(name));
-    learnables_.add(weight, parameters_.gradient(name));
+    Tensor weight = leaf(of_all_members(parameters_.value(name)));
+    learnables_.add(weight, of_all_members(parameters_.gradient(name)));
     return weight;
+  }
+
+  // An ensemble's arrays have a first axis for its members, and so have its layers' results.
+  Tensor of_all_members(const Tensor& first) const {
+    if (ensemble_.size == 1) {
+      return first;
+    }
+    const Tensor one = first.unsqueeze(0);
+    std::vector<std::int64_t> sizes = one.sizes().vec();
+    std::vector<std::int64_t> strides = one.strides().vec();
+    sizes[0] = ensemble_.size;
+    strides[0] = ensemble_.stride;
+    return one.as_strided(sizes, strides);
   }
 
   const Parameters& parameters_;
   Learnables& learnables_;
+  Ensemble ensemble_;
 };
 
-TorchFunction::TorchFunction(LayerList list, const Parameters& parameters, Learnables& learnables)
-    : list_(std::move(list)), engine_(parameters.engine()) {
+bool TorchFunction::serves_ensembles_of(const LayerList& list) {
+  using namespace layers;
+  const auto has_members_axis = [](const Layer& layer) {
+    return layer.is<Dense, LayerNorm, Activate>();
+  };
+  // Only the inputs, which all members share, may be joined.
+  const auto first = std::ranges::find_if(list.layers, has_members_axis);
+  return std::all_of(
+             list.layers.begin(), first,
+             [](const Layer& layer) { return layer.is<Observations, Actions, Concat>(); }) &&
+         std::all_of(first, list.layers.end(), has_members_axis) && !list.has_noise();
+}
+
+TorchFunction::TorchFunction(LayerList list, const Parameters& parameters, Learnables& learnables,
+                             const Ensemble& ensemble)
+    : list_(std::move(list)), engine_(parameters.engine()), is_ensemble_(ensemble.size > 1) {
   for (const Layer& layer : list_.layers) {
-    steps_.push_back(std::visit(Definitions(parameters, learnables), layer.operation));
+    steps_.push_back(std::visit(Definitions(parameters, learnables, ensemble), layer.operation));
     takes_actions_ = takes_actions_ || layer.is<layers::Actions>();
     takes_state_ = takes_state_ || layer.is<layers::Lstm, layers::Gru>();
   }
@@ -150,7 +187,8 @@ TorchFunction::Results TorchFunction::operator()(const Inputs& inputs) const {
   const TorchScope scope = engine_.scope();
   Call call{{inputs.obs, takes_actions_ ? inputs.actions : Tensor(),
              takes_state_ ? inputs.state : Tensor(), inputs.starts}};
-  upload({&call.given.obs, &call.given.actions, &call.given.state}, engine_.device);
+  upload({&call.given.obs, &call.given.actions, &call.given.state, &call.given.starts},
+         engine_.device);
   call.results.reserve(steps_.size());
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     call.layer = &list_.layers[i];
@@ -158,7 +196,9 @@ TorchFunction::Results TorchFunction::operator()(const Inputs& inputs) const {
   }
   Results results{{}, list_.features ? call.results[*list_.features] : Tensor(), call.next_state};
   for (const int output : list_.outputs) {
-    results.heads.push_back(call.results[output]);
+    const Tensor& head = call.results[output];
+    std::ranges::move(is_ensemble_ ? head.unbind() : Heads{head},
+                      std::back_inserter(results.heads));
   }
   return results;
 }

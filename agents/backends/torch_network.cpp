@@ -11,8 +11,8 @@ namespace {
 
 class TorchNetwork final : public Network {
  public:
-  TorchNetwork(const LayerList& list, const Parameters& parameters)
-      : Network(parameters), function_(list, parameters, learnables_) {
+  TorchNetwork(const LayerList& list, const Parameters& parameters, const Ensemble& ensemble = {})
+      : Network(parameters), function_(list, parameters, learnables_, ensemble) {
     const Layer& input = list.layers[0];
     const auto& [image, are_features] = *input.as<layers::Observations>();
     rearranges_images_ = !image.empty() && image[0] > 1 && image[0] < input.width;
@@ -32,11 +32,13 @@ class TorchNetwork final : public Network {
   }
 
  private:
-  // Autograd holds on to its inputs, and the caller may refill these. So they are copied, unless
-  // the first layer makes a copy anyway.
+  // Autograd holds on to its inputs, and on the CPU the caller may refill these. So they are
+  // copied, unless the first layer makes a copy anyway.
   const Heads& run_forward(const Inputs& inputs) override {
-    const auto copy = [](const Tensor& tensor) {
-      return tensor.defined() ? tensor.clone() : tensor;
+    // While the last pass's graph lives, it ties the weights to the stream that it ran on.
+    graph_.clear();
+    const auto copy = [on_cpu = parameters().engine().device.is_cpu()](const Tensor& tensor) {
+      return tensor.defined() && on_cpu ? tensor.clone() : tensor;
     };
     const bool is_copied = rearranges_images_ || inputs.obs.scalar_type() == at::kByte;
     actions_ = leaf(copy(to_device(inputs.actions, parameters().engine().device)));
@@ -61,7 +63,9 @@ class TorchNetwork final : public Network {
   }
 
   const Tensor& run_input_gradient(std::span<const Tensor> gradients) override {
-    action_gradient_ = differentiate(graph_, {actions_}, {gradients[0]})[0].contiguous();
+    action_gradient_ =
+        differentiate(graph_, {actions_}, Heads(gradients.begin(), gradients.end()))[0]
+            .contiguous();
     return action_gradient_;
   }
 
@@ -82,6 +86,17 @@ class TorchNetwork final : public Network {
 
 std::unique_ptr<Network> make_torch_network(const LayerList& list, const Parameters& parameters) {
   return std::make_unique<TorchNetwork>(list, parameters);
+}
+
+std::unique_ptr<Network> make_ensemble(std::span<const NetworkSpec> members,
+                                       const Parameters& parameters) {
+  const LayerList first = members[0].layers();
+  if (parameters.engine().device.is_cpu() || members.size() == 1 ||
+      !TorchFunction::serves_ensembles_of(first)) {
+    return nullptr;
+  }
+  const Ensemble ensemble{static_cast<int>(members.size()), ParameterLayout().add(first).size()};
+  return std::make_unique<TorchNetwork>(first, parameters, ensemble);
 }
 
 }  // namespace hone

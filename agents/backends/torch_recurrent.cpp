@@ -8,8 +8,6 @@
 #include <ATen/ops/lstm_cell.h>
 #include <c10/core/GradMode.h>
 
-#include "agents/tensor/transfer.hpp"
-
 namespace hone {
 namespace {
 
@@ -42,18 +40,32 @@ struct Pieces {
   Tensor places;
 };
 
-struct Silence final : c10::WarningHandler {
-  void process(const c10::Warning& /*warning*/) override {}
-};
-
-RecurrentOutput run_one_step(Recurrence kind, const Tensor& x, const Tensor& state,
-                             std::span<const Tensor> w) {
+// The state is the output, and for an LSTM then the cell.
+Heads run_cell(Recurrence kind, const Heads& w, const Tensor& x, const Heads& state) {
   if (kind == Recurrence::gru) {
-    const Tensor hidden = at::gru_cell(x, state, w[0], w[1], w[2], w[3]);
-    return {hidden, hidden};
+    return {at::gru_cell(x, state[0], w[0], w[1], w[2], w[3])};
   }
-  const auto [hidden, cell] = at::lstm_cell(x, state.chunk(2, 1), w[0], w[1], w[2], w[3]);
-  return {hidden, at::cat({hidden, cell}, 1)};
+  const auto [hidden, cell] = at::lstm_cell(x, state, w[0], w[1], w[2], w[3]);
+  return {hidden, cell};
+}
+
+// A mask clears the state wherever an episode starts, so that no shape depends on the data. A
+// device's graph needs that, while the CPU is faster with `Pieces`.
+Tensor run_masked(Recurrence kind, const Heads& weights, const Tensor& x, const Inputs& inputs) {
+  const std::int64_t sequences = inputs.state.size(0);
+  const Heads steps = x.unflatten(0, {-1, sequences}).unbind();
+  const Heads goes_on =
+      inputs.starts.defined() ? inputs.starts.eq(0).to(x.dtype()).split(sequences) : Heads();
+  Heads state = inputs.state.chunk(kind == Recurrence::lstm ? 2 : 1, 1);
+  Heads outputs;
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    for (Tensor& part : state) {
+      part = step > 0 && !goes_on.empty() ? part.mul(goes_on[step]) : part;
+    }
+    state = run_cell(kind, weights, steps[step], state);
+    outputs.push_back(state[0]);
+  }
+  return at::cat(outputs);
 }
 
 }  // namespace
@@ -61,22 +73,24 @@ RecurrentOutput run_one_step(Recurrence kind, const Tensor& x, const Tensor& sta
 RecurrentOutput run_recurrent(Recurrence kind, const Heads& weights, const Tensor& x,
                               const Inputs& inputs) {
   const Tensor& state = inputs.state;
-  const std::int64_t state_size = weights[1].size(1) * (kind == Recurrence::lstm ? 2 : 1);
+  const int parts = kind == Recurrence::lstm ? 2 : 1;
+  const std::int64_t state_size = weights[1].size(1) * parts;
   require_shape(state.defined() && state.size(1) == state_size && x.size(0) % state.size(0) == 0,
                 "recurrent state");
   const std::int64_t sequences = state.size(0);
   if (x.size(0) == sequences) {
-    return run_one_step(kind, x, state, weights);
+    const Heads next = run_cell(kind, weights, x, state.chunk(parts, 1));
+    return {next[0], parts == 1 ? next[0] : at::cat(next, 1)};
   }
-  Pieces pieces(x.size(0) / sequences, sequences, inputs.starts);
-  upload({&pieces.rows, &pieces.places}, x.device());
+  if (!x.is_cpu()) {
+    return {run_masked(kind, weights, x, inputs)};
+  }
+  const Pieces pieces(x.size(0) / sequences, sequences,
+                      elements_if_defined<std::uint8_t>(inputs.starts));
   const Tensor padded = x.index_select(0, pieces.rows).view({pieces.longest, pieces.count, -1});
   const Tensor first = at::constant_pad_nd(state, {0, 0, 0, pieces.count - sequences}).unsqueeze(0);
   const at::TensorList list(weights.data(), weights.size());
   const bool learning = c10::GradMode::is_enabled();
-  // cuDNN warns at every call that it must copy weights that lie in a larger tensor, as these do.
-  Silence silence;
-  const c10::WarningUtils::WarningHandlerGuard quietly(&silence);
   Tensor y;
   if (kind == Recurrence::gru) {
     y = std::get<0>(at::gru(padded, first, list, true, 1, 0, learning, false, false));

@@ -14,8 +14,8 @@ namespace hone {
 struct Batch {
   int size() const { return static_cast<int>(obs.size(0)); }
   auto tensors() {
-    return std::array{&obs,        &actions, &rewards,      &next_obs, &discounts,
-                      &next_masks, &weights, &head_weights, &noise,    &next_noise};
+    return std::array{&obs,     &actions,      &rewards, &next_obs,   &discounts,     &next_masks,
+                      &weights, &head_weights, &noise,   &next_noise, &selector_noise};
   }
 
   Tensor obs;      // in the encoder's type, and with its statistics at the time of sampling
@@ -33,9 +33,12 @@ struct Batch {
   // An agent that needs the rest fills it in, so that all travels to a device together.
   // For bootstrapped heads, in place of `weights`: a column for each head.
   Tensor head_weights;
-  // Standard normal draws for the actions that the policy takes in `obs` and in `next_obs`.
+  // Random draws for the pass over `obs` and for that over `next_obs`. They are the noise of an
+  // actor's actions, or of a noisy Q-network's weights.
   Tensor noise;
   Tensor next_noise;
+  // Of the noisy weights that select the next action in double Q-learning.
+  Tensor selector_noise;
 };
 
 // Prioritised replay (Schaul et al. 2016): a transition's chance is in proportion to

@@ -72,16 +72,13 @@ Samples::Samples(std::int64_t rows, const SampleShape& shape)
       returns(host_matrix(rows, 1)),
       intrinsic_returns(shape.intrinsic ? host_matrix(rows, 1) : Tensor()),
       states(rows / shape.sequence_length, shape.state),
-      starts(shape.state > 0 ? rows : 0) {}
+      starts(shape.state > 0 ? host_matrix(rows, 1, at::kByte) : Tensor()) {}
 
 void Samples::gather(const Rollout& source, std::span<const int> sequences) {
   const std::span<const int> rows = source.rows_of(sequences, source_rows_);
-  if (!source.starts.empty()) {
-    starts.resize(rows.size());
-    std::ranges::transform(rows, starts.begin(), [&](int row) { return source.starts[row]; });
-    gather_rows(source.states.actor, sequences, states.actor);
-    gather_rows(source.states.critic, sequences, states.critic);
-  }
+  gather_rows<std::uint8_t>(source.starts, rows, starts);
+  gather_rows(source.states.actor, sequences, states.actor);
+  gather_rows(source.states.critic, sequences, states.critic);
   source.read_obs(rows, obs);
   for (const auto field : loss_fields) {
     gather_rows(source.*field, rows, this->*field);
@@ -90,7 +87,7 @@ void Samples::gather(const Rollout& source, std::span<const int> sequences) {
 }
 
 std::vector<Tensor*> Samples::tensors() {
-  std::vector all{&obs, &masks, &states.actor, &states.critic, &pooled_advantages};
+  std::vector all{&obs, &masks, &states.actor, &states.critic, &starts, &pooled_advantages};
   for (const auto field : loss_fields) {
     all.push_back(&(this->*field));
   }
@@ -162,7 +159,6 @@ Samples& Rollout::whole() {
     with_stacks_.emplace(static_cast<const Samples&>(*this)).obs =
         host_matrix(size(), last_obs.size(1), last_obs.scalar_type());
   }
-  with_stacks_->starts = starts;
   frames->read_rows(with_stacks_->obs, [](int row) { return row; });
   return *with_stacks_;
 }

@@ -53,8 +53,8 @@ struct Samples {
   Tensor intrinsic_returns;  // undefined without intrinsic rewards
   // From before each sequence's first step.
   RecurrentStates states;
-  // With recurrence: whether each row is the first of an episode.
-  std::vector<std::uint8_t> starts;
+  // Bytes: whether each row is the first of an episode. Undefined without recurrence.
+  Tensor starts;
   // Where these are one rank's part of a minibatch: the mean and the standard deviation of the
   // advantages of all parts, as two doubles. Otherwise undefined.
   Tensor pooled_advantages;
@@ -103,12 +103,12 @@ struct Rollout : Samples {
   void read_obs(std::span<const int> rows, Tensor& target) const;
   // The same for what their steps led to, also where that ended an episode. It needs `final_obs`.
   void read_next_obs(std::span<const int> rows, Tensor& target) const;
-  // Calls `visit(rows)` for all rows in order, in pieces whose observations fit the cache.
+  // Calls `visit(rows)` for all rows in order, in pieces. Usually their observations fit the cache.
   static constexpr int chunk_rows = 240;
   template <class Visit>
-  void for_each_chunk(const Visit& visit) {
+  void for_each_chunk(const Visit& visit, int rows = chunk_rows) {
     for (int first = 0; first < size(); first += static_cast<int>(chunk_.size())) {
-      chunk_.resize(std::min(chunk_rows, size() - first));
+      chunk_.resize(std::min(rows, size() - first));
       std::iota(chunk_.begin(), chunk_.end(), first);
       visit(std::span<const int>(chunk_));
     }

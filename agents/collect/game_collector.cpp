@@ -36,11 +36,19 @@ void GameCollector::start_game(int table) {
 }
 
 void GameCollector::step(Evaluator& evaluator) {
+  runner_.run(start_searches(), evaluator);
+  play_moves();
+}
+
+std::span<Search> GameCollector::start_searches() {
   for (int table = 0; table < batch_.size; ++table) {
     rngs_[table] = stream_of(table);
     searches_[table].start(*games_[table], &rngs_[table]);
   }
-  runner_.run(searches_, evaluator);
+  return searches_;
+}
+
+void GameCollector::play_moves() {
   for (int table = 0; table < batch_.size; ++table) {
     Game& game = *games_[table];
     GameRecord& record = records_[table];

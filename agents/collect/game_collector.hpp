@@ -20,6 +20,9 @@ class GameCollector {
 
   // Makes one move in each game.
   void step(Evaluator& evaluator);
+  // The two halves of that, for a caller who runs the searches in between.
+  std::span<Search> start_searches();
+  void play_moves();
   // The games that have ended, for the caller to take.
   std::vector<GameRecord>& finished() { return finished_; }
 

@@ -128,7 +128,7 @@ Batch& ReplayCollector::sample(double spent) {
 
 void ReplayCollector::prioritize(const Tensor& errors) {
   if (errors.defined()) {
-    buffer_.prioritize(elements(to_host(errors)));
+    on_every_run([this, errors] { buffer_.prioritize(elements(to_host(errors))); });
   }
 }
 

@@ -36,8 +36,10 @@ RolloutCollector::RolloutCollector(const RolloutSettings& settings, const EnvFac
       rng_(team.own_seed(batch.seed, {.purpose = Purpose::acting,
                                       .index = static_cast<std::uint64_t>(batch.first_index)})),
       states_(settings.n_envs, shape_.state),
-      final_obs_(encoder_.input_matrix(std::min(settings.n_envs, Rollout::chunk_rows))),
+      final_obs_(
+          encoder_.input_matrix(std::clamp(Rollout::chunk_rows, rollout_.envs, rollout_.size()))),
       final_states_(final_obs_.size(0), shape_.state),
+      final_values_(final_obs_.size(0)),
       chunk_(encoder_.input_matrix(0)),
       actions_(static_cast<std::size_t>(settings.n_envs) * shape_.actions) {
   truncated_.reserve(final_obs_.size(0));
@@ -56,22 +58,22 @@ Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
     rollout_.frames->roll();
   }
   // The critic does not change meanwhile, so it can see many steps at once afterwards, which is
-  // faster for few environments. But it keeps up with the actor where it has a state, or where they
-  // share features.
+  // faster for few environments. But it keeps up with the actor where it has a state, where they
+  // share features, and on a device, which has the observations then.
   const bool critic_keeps_up = shape_.state > 0 || model.description().shares_extractor() ||
-                               rollout_.envs >= Rollout::chunk_rows;
+                               rollout_.envs >= Rollout::chunk_rows ||
+                               !model.engine().device.is_cpu();
   for (int step = 0; step < rollout_.steps; ++step) {
     observe(step);
-    const Tensor& features = model.features_of(rollout_.last_obs);
-    if (critic_keeps_up) {
-      step_critic(model, features, step);
-    }
-    act(model, features, step);
+    keep_states(step);
+    act(model, step,
+        critic_keeps_up ? values_at(step * rollout_.envs, rollout_.envs) : ActorCritic::Values());
     envs_->set_progress(progress.fraction());
     const VecStep& result = envs_->step(actions_);
     team_->count(result, progress);
     record(model, step, result);
   }
+  value_truncated(model);
   encoder_.moments().pool(*team_);
   if (settings_.scaler.norm_reward) {
     scaler_.moments().pool(*team_);
@@ -79,12 +81,12 @@ Rollout& RolloutCollector::collect(ActorCritic& model, Progress& progress) {
   if (!critic_keeps_up) {
     rollout_.for_each_chunk([this, &model](std::span<const int> rows) {
       rollout_.read_obs(rows, chunk_);
-      keep_values(rows[0], model.predict_values(chunk_, {}));
+      model.predict_values(chunk_, {}, values_at(rows[0], rows.size()));
     });
   }
   observe(rollout_.steps);
-  keep_values(rollout_.size(),
-              model.predict_values(model.features_of(rollout_.last_obs), states_.critic));
+  model.predict_values(rollout_.last_obs, states_.critic,
+                       values_at(rollout_.size(), rollout_.envs));
   rollout_.estimate_advantages(settings_.gamma, settings_.gae_lambda);
   return rollout_;
 }
@@ -104,8 +106,8 @@ void RolloutCollector::observe(int step) {
   }
 }
 
-// Keeps both recurrent states where a sequence begins, and takes the critic's through the step.
-void RolloutCollector::step_critic(ActorCritic& model, const Tensor& features, int step) {
+// Keeps both recurrent states where a sequence begins.
+void RolloutCollector::keep_states(int step) {
   const std::size_t size = std::size_t{1} * rollout_.envs * shape_.state;
   if (size > 0 && step % shape_.sequence_length == 0) {
     for (const auto network : {&RecurrentStates::actor, &RecurrentStates::critic}) {
@@ -113,27 +115,20 @@ void RolloutCollector::step_critic(ActorCritic& model, const Tensor& features, i
                     elements(states_.*network).data());
     }
   }
-  const Heads& values = model.predict_values(features, states_.critic);
-  keep_values(step * rollout_.envs, values);
-  if (size > 0) {
-    kernels::copy(elements(states_.critic), elements(values.back()).data());
-  }
 }
 
-void RolloutCollector::keep_values(int first_row, const Heads& values) {
-  const std::span<float> target = first_row == rollout_.size()
-                                      ? rollout_.last_values
-                                      : elements(rollout_.values).subspan(first_row);
-  std::ranges::copy(elements(values[0]), target.begin());
-  if (shape_.intrinsic) {
-    std::ranges::copy(elements(values[1]), rollout_.intrinsic_values.begin() + first_row);
-  }
+// The rows after the rollout's last are those of `last_obs`.
+ActorCritic::Values RolloutCollector::values_at(int first_row, std::size_t rows) {
+  return {first_row == rollout_.size() ? rollout_.last_values
+                                       : elements(rollout_.values).subspan(first_row, rows),
+          shape_.intrinsic ? std::span(rollout_.intrinsic_values).subspan(first_row, rows)
+                           : std::span<float>()};
 }
 
-void RolloutCollector::act(ActorCritic& model, const Tensor& features, int step) {
+void RolloutCollector::act(ActorCritic& model, int step, const ActorCritic::Values& values) {
   const VecStep& now = envs_->current();
-  model.sample(features, states_.actor, now.masks, rng_,
-               {actions_, row_of(elements(rollout_.log_probabilities), step, rollout_.envs)});
+  model.act(rollout_.last_obs, states_, now.masks, rng_,
+            {actions_, row_of(elements(rollout_.log_probabilities), step, rollout_.envs)}, values);
   kernels::copy(row_of(elements(rollout_.actions), step, actions_.size()), actions_.data());
   if (shape_.mask > 0) {
     const auto masks = elements<std::uint8_t>(rollout_.masks);
@@ -154,13 +149,12 @@ void RolloutCollector::record(ActorCritic& model, int step, const VecStep& resul
       rollout_.frames->close(row, result.ended(env));
     }
     if (shape_.state > 0 && step + 1 < rollout_.steps) {
-      rollout_.starts[row + rollout_.envs] = rollout_.ended[row];
+      elements<std::uint8_t>(rollout_.starts)[row + rollout_.envs] = rollout_.ended[row];
     }
     if (result.ended(env)) {
       close_episode(model, row, result);
     }
   }
-  value_truncated(model);
 }
 
 // Its last observation is seen with its own frames and recurrent state, before those are forgotten.
@@ -192,6 +186,8 @@ void RolloutCollector::close_episode(ActorCritic& model, int row, const VecStep&
   }
 }
 
+// The critic does not change within a rollout, so these wait for its end, or until they fill a
+// batch.
 void RolloutCollector::value_truncated(ActorCritic& model) {
   if (truncated_.empty()) {
     return;
@@ -204,8 +200,8 @@ void RolloutCollector::value_truncated(ActorCritic& model) {
   };
   const std::int64_t room = final_obs_.size(0);
   resize(std::ssize(truncated_));
-  const std::span<const float> values =
-      elements(model.predict_values(model.features_of(final_obs_), final_states_.critic)[0]);
+  const std::span<float> values = std::span(final_values_).first(truncated_.size());
+  model.predict_values(final_obs_, final_states_.critic, {values});
   for (std::size_t i = 0; i < truncated_.size(); ++i) {
     rollout_.final_values[truncated_[i]] = values[i];
   }

@@ -42,9 +42,9 @@ class RolloutCollector {
 
  private:
   void observe(int step);
-  void act(ActorCritic& model, const Tensor& features, int step);
-  void step_critic(ActorCritic& model, const Tensor& features, int step);
-  void keep_values(int first_row, const Heads& values);
+  void keep_states(int step);
+  ActorCritic::Values values_at(int first_row, std::size_t rows);
+  void act(ActorCritic& model, int step, const ActorCritic::Values& values);
   void close_episode(ActorCritic& model, int row, const VecStep& result);
   void value_truncated(ActorCritic& model);
   void forget_episode(int env) const;
@@ -65,6 +65,7 @@ class RolloutCollector {
   std::vector<int> truncated_;
   Tensor final_obs_;
   RecurrentStates final_states_;
+  std::vector<float> final_values_;
   Tensor chunk_;
   std::vector<float> actions_;
 };

@@ -4,7 +4,6 @@
 #include <hone/core/error.hpp>
 
 #include "agents/kernels/flat_kernels.hpp"
-#include "agents/tensor/transfer.hpp"
 
 namespace hone {
 
@@ -52,16 +51,13 @@ std::span<const float> SdeNoise::step(const Heads& inferred, Rng& rng) {
     fill_normal(draws_, rng);
   }
   if (age_++ == 0) {  // the parameters stay as they are within a round
-    kernels::copy(sigmas_, elements(to_host(log_sigma_)).data());
+    kernels::copy(sigmas_, elements(inferred.back()).data());
     kernels::exp(sigmas_);
   }
-  std::array fetched{inferred[1], inferred[2]};
-  download(fetched);
-  const auto& [host_log_stds, host_features] = fetched;
-  const std::span<const float> features = elements(host_features);
-  const std::size_t width = host_log_stds.size(1);
-  const std::size_t depth = host_features.size(1);
-  const std::span<const float> log_stds = elements(host_log_stds);
+  const std::span<const float> features = elements(inferred[2]);
+  const std::size_t width = inferred[1].size(1);
+  const std::size_t depth = inferred[2].size(1);
+  const std::span<const float> log_stds = elements(inferred[1]);
   for_each_range(scores_.size(), static_cast<double>(depth), [&](auto first, auto last) {
     for (std::size_t at = first; at < last; ++at) {
       const std::size_t env = at / width;

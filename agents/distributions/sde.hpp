@@ -30,8 +30,10 @@ class SdeNoise {
 
   // The next step draws anew, as does every `sde_sample_freq`-th from there.
   void restart() { age_ = 0; }
-  // Each action's noise in units of its standard deviation, given what `Network::infer` gave. The
-  // result is valid until the next call.
+  // The learned log σ, on the device of the parameters.
+  const Tensor& log_sigma() const { return log_sigma_; }
+  // Each action's noise in units of its standard deviation. `inferred` is on the host, and has what
+  // `Network::infer` gave and then `log_sigma`. The result is valid until the next call.
   std::span<const float> step(const Heads& inferred, Rng& rng);
 
  private:

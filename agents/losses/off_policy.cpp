@@ -3,8 +3,7 @@
 #include "agents/losses/off_policy.hpp"
 
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/mse_loss.h>
+#include <ATen/ops/stack.h>
 
 namespace hone {
 namespace {
@@ -18,9 +17,9 @@ Tensor combined_value(std::span<const Tensor> q, const ValueUnits& units, double
   if (q.size() == 1) {
     return in_env_units(q[0], units);
   }
-  const Tensor all = at::cat({q.data(), q.size()}, 1);
-  const Tensor lowest = all.amin(1, true);
-  return in_env_units(min_weight == 1 ? lowest : all.amax(1, true).lerp(lowest, min_weight), units);
+  const Tensor all = at::stack({q.data(), q.size()});
+  const Tensor lowest = all.amin(0);
+  return in_env_units(min_weight == 1 ? lowest : all.amax(0).lerp(lowest, min_weight), units);
 }
 
 }  // namespace
@@ -46,17 +45,13 @@ Tensor td_target(const Heads& next_q, const TdTargetData& data, const OffPolicyS
 TdTerms critic_loss(const Heads& q, const CriticData& data, const OffPolicySettings& settings) {
   const Tensor& y = data.targets;
   const Tensor& weights = data.batch.weights;
-  TdSum sum;
-  for (const Tensor& values : q) {
-    require_shape(values.sizes() == y.sizes(), "targets");
-    const Tensor loss =
-        weights.defined() ? (weights * (values - y).square()).mean() : at::mse_loss(values, y);
-    sum.add(loss, in_env_units(values.detach(), data.units),
-            weights.defined() ? values.detach() - y : Tensor());
-  }
-  TdTerms terms = sum.terms();
-  terms.value = settings.critic_weight * terms.value;
-  return terms;
+  require_shape(q[0].sizes() == y.sizes(), "targets");
+  const Tensor values = at::stack(q);
+  const Tensor errors = values - y;
+  const Tensor losses = weights.defined() ? weights * errors.square() : errors.square();
+  return {.value = losses.sum() * (settings.critic_weight / data.batch.size()),
+          .mean_q = in_env_units(values.detach().mean(), data.units),
+          .errors = weights.defined() ? errors.detach().abs().mean(0) : Tensor()};
 }
 
 Heads ActorPredictions::flatten() const {

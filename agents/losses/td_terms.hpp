@@ -14,7 +14,7 @@ struct TdTerms {
   Tensor errors;
 };
 
-// Gathers those terms over several heads or critics.
+// Gathers those terms over several heads.
 class TdSum {
  public:
   // `errors` may be undefined.

@@ -7,7 +7,6 @@
 #include "agents/distributions/likelihood.hpp"
 #include "agents/kernels/flat_kernels.hpp"
 #include "agents/nn/initialize.hpp"
-#include "agents/tensor/transfer.hpp"
 #include "core/base/rows.hpp"
 #include "core/base/statistics.hpp"
 
@@ -32,6 +31,21 @@ PolicySpec describe_actor_critic(const ActorCriticSettings& settings,
           .actor = actor,
           .critics = {critic},
           .masked = env.masked};
+}
+
+// The heads may have more rows than are wanted.
+void write_values(const Heads& heads, const ActorCritic::Values& values) {
+  kernels::copy(values.extrinsic, elements(heads[0]).data());
+  if (!values.intrinsic.empty()) {
+    kernels::copy(values.intrinsic, elements(heads[1]).data());
+  }
+}
+
+// A network's new state is its last result, which a download's extra follows.
+void write_state(const Heads& downloaded, const Tensor& state) {
+  if (state.defined()) {
+    kernels::copy(elements(state), elements(downloaded[downloaded.size() - 2]).data());
+  }
 }
 
 }  // namespace
@@ -68,7 +82,9 @@ ActorCritic::ActorCritic(const ActorCriticSettings& settings, PolicySpec spec, c
     : settings_(settings),
       sampler_(spec.action),
       spec_(std::move(spec)),
-      parameters_(spec_.layout(), engine) {
+      parameters_(spec_.layout(), engine),
+      acting_(engine),
+      predicting_(engine, DeviceCall::Rows::padded) {
   const bool shares = spec_.shares_extractor();
   const NetworkSpec actor = shares ? spec_.actor.after_extractor() : spec_.actor;
   const NetworkSpec critic = spec_.critics[0].own_part();
@@ -120,37 +136,70 @@ const Tensor& ActorCritic::features_of(const Tensor& obs) {
   return extractor_ ? extractor_->infer({obs})[0] : obs;
 }
 
-void ActorCritic::sample(const Tensor& features, const Tensor& state, Mask masks, Rng& rng,
-                         const Sampled& sampled) {
-  const Heads& inferred = actor_->infer({features, {}, state});
-  std::array fetched{inferred[0], sde_noise_ ? inferred[1] : log_std_,
-                     state.defined() ? inferred.back() : Tensor()};
-  download(fetched);
-  const std::span<const float> heads = elements(fetched[0]);
-  const std::span<const float> log_std = elements_if_defined(fetched[1]);
-  if (sde_noise_) {
-    std::ranges::copy(sde_noise_->step(inferred, rng), sampled.actions.begin());
-    const std::size_t width = spec_.actor.heads[0];
-    for_each_range(sampled.log_probabilities.size(), 10.0 * spec_.actor.heads[0],
-                   [&](std::size_t first, std::size_t last) {
-                     for (std::size_t row = first; row < last; ++row) {
-                       sampled.log_probabilities[row] = gaussian_from_noise(
-                           row_of(heads, row, width), row_of(log_std, row, width),
-                           row_of(sampled.actions, row, width));
-                     }
-                   });
-  } else {
-    sampler_.sample(heads, log_std, masks, rng, sampled.actions, sampled.log_probabilities);
+void ActorCritic::act(const Tensor& obs, const RecurrentStates& states, Mask masks, Rng& rng,
+                      const Sampled& sampled, const Values& values) {
+  const bool with_critic = !values.extrinsic.empty();
+  // A recurrent critic's state is needed as soon as the environments have stepped.
+  const bool critic_is_late = with_critic && !engine().device.is_cpu() && !states.critic.defined();
+  const auto infer = [&](const std::array<Tensor, 3>& inputs) {
+    const Tensor& features = features_of(inputs[0]);
+    policy_.start(actor_->infer({features, {}, inputs[1]}), log_std_);
+    if (critic_is_late) {
+      end_graph();
+    }
+    if (with_critic) {
+      step_values_.start(critic_->infer({features, {}, inputs[2]}));
+    }
+  };
+  std::array inputs{obs, states.actor, states.critic};
+  acting_(inputs, infer, with_critic ? 1 : 0);
+
+  // Results arrive in order, so only the first of these waits.
+  if (with_critic && !critic_is_late) {
+    const Heads& predicted = step_values_.take();
+    write_values(predicted, values);
+    write_state(predicted, states.critic);
   }
-  if (state.defined()) {
-    kernels::copy(elements(state), elements(fetched[2]).data());
-  }
+  const Heads& inferred = policy_.take();
+  write_late_values();
+  late_values_ = critic_is_late ? std::optional(values) : std::nullopt;
+  sample(inferred, masks, rng, sampled);
+  write_state(inferred, states.actor);
 }
 
-const Heads& ActorCritic::predict_values(const Tensor& features, const Tensor& state) {
-  values_ = critic_->infer({features, {}, state});
-  download(values_);
-  return values_;
+void ActorCritic::sample(const Heads& inferred, Mask masks, Rng& rng, const Sampled& sampled) {
+  const std::span<const float> heads = elements(inferred[0]);
+  if (!sde_noise_) {
+    sampler_.sample(heads, elements_if_defined(inferred.back()), masks, rng, sampled.actions,
+                    sampled.log_probabilities);
+    return;
+  }
+  std::ranges::copy(sde_noise_->step(inferred, rng), sampled.actions.begin());
+  const std::span<const float> log_std = elements(inferred[1]);
+  const std::size_t width = spec_.actor.heads[0];
+  for_each_range(sampled.log_probabilities.size(), 10.0 * spec_.actor.heads[0],
+                 [&](std::size_t first, std::size_t last) {
+                   for (std::size_t row = first; row < last; ++row) {
+                     sampled.log_probabilities[row] =
+                         gaussian_from_noise(row_of(heads, row, width), row_of(log_std, row, width),
+                                             row_of(sampled.actions, row, width));
+                   }
+                 });
+}
+
+void ActorCritic::predict_values(const Tensor& obs, const Tensor& state, const Values& values) {
+  std::array inputs{obs, state};
+  predicting_(inputs, [this](const auto& uploaded) {
+    predicted_values_.start(critic_->infer({features_of(uploaded[0]), {}, uploaded[1]}));
+  });
+  write_values(predicted_values_.take(), values);
+  write_late_values();
+}
+
+void ActorCritic::write_late_values() {
+  if (const std::optional<Values> values = std::exchange(late_values_, std::nullopt)) {
+    write_values(step_values_.take(), *values);
+  }
 }
 
 ActorCriticOutputs ActorCritic::forward(const Samples& batch) {

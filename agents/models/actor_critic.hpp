@@ -5,6 +5,7 @@
 #include "agents/losses/policy_gradient.hpp"
 #include "agents/models/architecture.hpp"
 #include "agents/policy/network_policy.hpp"
+#include "agents/tensor/device_call.hpp"
 #include "agents/tensor/update_metrics.hpp"
 
 namespace hone {
@@ -38,20 +39,24 @@ class ActorCritic {
   void initialize(std::uint64_t run_seed);
   void require_room_for(std::int64_t batch_size) const;
 
-  // Comes before a rollout's first `sample`.
+  // Comes before a rollout's first `act`.
   void start_rollout();
   struct Sampled {
     std::span<float> actions;
     std::span<float> log_probabilities;
   };
-  // What the next two read: the output of a shared extractor, or else `obs` itself. It is valid
-  // until the next call.
-  const Tensor& features_of(const Tensor& obs);
-  // Samples a row of actions for each row of `features`, and advances the actor's state.
-  void sample(const Tensor& features, const Tensor& state, Mask masks, Rng& rng,
-              const Sampled& sampled);
-  // The critic's heads on the host, and last its new state. Valid until the next call.
-  const Heads& predict_values(const Tensor& features, const Tensor& state);
+  // Where the critic's values go, one for each row. The second is empty without its second head.
+  struct Values {
+    std::span<float> extrinsic;
+    std::span<float> intrinsic;
+  };
+  // Samples a row of actions for each row of `obs`, and advances the recurrent states. The critic
+  // runs too, unless `values` is empty. A device may go on with that while the environments step,
+  // so the values are sure to be there only after the next call of either method.
+  void act(const Tensor& obs, const RecurrentStates& states, Mask masks, Rng& rng,
+           const Sampled& sampled, const Values& values);
+  // Leaves the critic's state as it is.
+  void predict_values(const Tensor& obs, const Tensor& state, const Values& values);
 
   ActorCriticOutputs forward(const Samples& batch);
   // Given a loss's gradient for those outputs, adds its gradient to the parameters' gradient.
@@ -73,6 +78,11 @@ class ActorCritic {
   ActorCritic(const ActorCriticSettings& settings, PolicySpec spec, const Engine& engine);
   ActorCritic(const ActorCriticSettings& settings, const PolicySpec& spec, const Compute& compute);
 
+  // The output of a shared extractor, or else `obs` itself.
+  const Tensor& features_of(const Tensor& obs);
+  void sample(const Heads& inferred, Mask masks, Rng& rng, const Sampled& sampled);
+  void write_late_values();
+
   ActorCriticSettings settings_;
   ActionSampler sampler_;
   PolicySpec spec_;
@@ -89,7 +99,14 @@ class ActorCritic {
   Tensor log_std_;
   Tensor log_std_gradient_;
   std::optional<SdeNoise> sde_noise_;
-  Heads values_;
+  DeviceCall acting_;
+  DeviceCall predicting_;
+  // The actor's results and then `log_std_`, the critic's within `act`, and its others.
+  Downloads policy_;
+  Downloads step_values_;
+  Downloads predicted_values_;
+  // What the last `act` has yet to fill.
+  std::optional<Values> late_values_;
   Tensor mean_std_ = make_scalar();
 };
 

@@ -69,6 +69,8 @@ Critics::Critics(const CriticSettings& settings, const NetworkSpec& spec,
       nanoseconds_(forward_nanoseconds(spec.own_part())),
       networks_(numbered_copies(learned_part(spec), settings.n_critics),
                 overridden(optimizer, settings), actor.engine(), "the critics"),
+      ensemble_(make_ensemble(networks_.specs, networks_.parameters)),
+      target_ensemble_(make_ensemble(networks_.specs, networks_.target_parameters)),
       pop_art_(settings.pop_art, networks_) {
   if (!spec.extractor_owner.empty()) {
     extractor_.emplace(spec.extractor(), actor);
@@ -96,6 +98,9 @@ void Critics::for_each_critic(std::size_t count, const Tensor& rows, const Body&
 
 const Heads& Critics::target_values(const Tensor& obs, const Tensor& actions) {
   const Tensor& features = extractor_ ? extractor_->target->infer({obs})[0] : obs;
+  if (target_ensemble_) {
+    return target_ensemble_->infer({features, actions});
+  }
   target_values_.resize(settings_.n_critics);
   for_each_critic(target_values_.size(), actions, [&](int i) {
     target_values_[i] = networks_.target[i]->infer({features, actions})[0];
@@ -109,6 +114,9 @@ const Tensor& Critics::features_of(const Tensor& obs) {
 
 const Heads& Critics::forward(const Tensor& features, const Tensor& actions,
                               std::optional<int> count) {
+  if (are_together(count.value_or(settings_.n_critics))) {
+    return ensemble_->forward({features, actions});
+  }
   values_.resize(count.value_or(settings_.n_critics));
   for_each_critic(values_.size(), actions, [&](int i) {
     values_[i] = networks_.online[i]->forward({features, actions})[0];
@@ -117,12 +125,19 @@ const Heads& Critics::forward(const Tensor& features, const Tensor& actions,
 }
 
 void Critics::step(std::span<const Tensor> gradients, UpdateMetrics& metrics) {
-  for_each_critic(gradients.size(), gradients[0],
-                  [&](int i) { networks_.online[i]->backward(gradients[i]); });
+  if (are_together(std::ssize(gradients))) {
+    ensemble_->backward(gradients);
+  } else {
+    for_each_critic(gradients.size(), gradients[0],
+                    [&](int i) { networks_.online[i]->backward(gradients[i]); });
+  }
   metrics.add("train/critic_grad_norm", networks_.optimizer.step(metrics));
 }
 
 Tensor Critics::action_gradient(std::span<const Tensor> gradients) {
+  if (are_together(std::ssize(gradients))) {
+    return ensemble_->input_gradient(gradients);
+  }
   action_gradients_.resize(gradients.size());
   for_each_critic(gradients.size(), gradients[0], [&](int i) {
     action_gradients_[i] = networks_.online[i]->input_gradient(gradients[i]);

@@ -68,6 +68,7 @@ class Critics {
   };
 
   void move_targets(double tau);
+  bool are_together(std::int64_t count) const { return ensemble_ && count == settings_.n_critics; }
   template <class Body>
   void for_each_critic(std::size_t count, const Tensor& rows, const Body& body);
 
@@ -78,6 +79,9 @@ class Critics {
   // Of one sample's forward pass through one critic.
   double nanoseconds_;
   Trainable networks_;
+  // All critics as one network, and all target networks. Null where they run one by one.
+  std::unique_ptr<Network> ensemble_;
+  std::unique_ptr<Network> target_ensemble_;
   PopArt pop_art_;
   Heads target_values_;
   Heads values_;

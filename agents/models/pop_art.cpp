@@ -1,6 +1,7 @@
 #include "agents/models/pop_art.hpp"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/stack.h>
 
 #include <cmath>
 
@@ -54,13 +55,14 @@ void PopArt::assume(double scale, double shift) {
 
 Tensor PopArt::normalize_torch(const Tensor& targets) {
   const Tensor precise = targets.to(at::kDouble);
-  const Tensor mean = precise.mean();
-  const Tensor variance = precise.var(false);
+  const Tensor moments = at::stack({precise.mean(), precise.var(false)});
   if (engine_.team->size() > 1) {
-    const Moments all = engine_.team->pool({number_of(mean), number_of(variance)});
-    set_number(mean, all.mean);
-    set_number(variance, all.variance);
+    on_host<double>(moments, [team = engine_.team](std::span<double> both) {
+      team->pool(both.first(1), both.last(1));
+    });
   }
+  const Tensor mean = moments[0];
+  const Tensor variance = moments[1];
   // A plain average at first, so that the starting guess leaves no trace.
   const Tensor rate = batches_.add_(1).reciprocal().clamp_min_(settings_.return_rate);
   const Tensor gap = mean - units_.shift;

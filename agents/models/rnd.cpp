@@ -6,7 +6,6 @@
 #include "agents/kernels/flat_kernels.hpp"
 #include "agents/losses/fused/twins.hpp"
 #include "agents/nn/initialize.hpp"
-#include "agents/tensor/transfer.hpp"
 #include "core/base/statistics.hpp"
 
 namespace hone {
@@ -42,6 +41,8 @@ Rnd::Rnd(const RndSettings& settings, const Architecture& architecture,
       loss_(make_rnd_loss(engine)),
       optimizer_({.learning_rate = settings.rnd_learning_rate}, learned_parameters_,
                  "the novelty predictor"),
+      scoring_(engine),
+      updating_(engine),
       running_returns_(envs),
       stored_obs_(encoder.input_matrix(0)),
       next_obs_(encoder.holds_bytes() ? host_matrix(0, encoder.width()) : stored_obs_) {
@@ -63,11 +64,12 @@ void Rnd::reward(Rollout& rollout, double gae_lambda, Metrics& metrics) {
   // A step earns the novelty of what it leads to.
   rewards_.resize(rollout.size());
   const std::span<float> rewards = rewards_;
-  rollout.for_each_chunk([&](std::span<const int> rows) {
-    const Inputs inputs{read_whitened(rollout, rows)};
-    write_novelty(predictor_->infer(inputs)[0], fixed_->infer(inputs)[0],
-                  rewards.subspan(rows[0], rows.size()));
-  });
+  constexpr int rows_on_device = 2048;  // each chunk costs a wait there
+  rollout.for_each_chunk(
+      [&](std::span<const int> rows) {
+        write_novelty(read_whitened(rollout, rows), rewards.subspan(rows[0], rows.size()));
+      },
+      learned_parameters_.engine().device.is_cpu() ? Rollout::chunk_rows : rows_on_device);
   metrics.add("rollout/novelty", moments_of(rewards).mean);
   scale_rewards(rewards);
   const std::span<const float> values = rollout.intrinsic_values;
@@ -82,15 +84,18 @@ void Rnd::reward(Rollout& rollout, double gae_lambda, Metrics& metrics) {
 }
 
 // Each row's mean squared error.
-void Rnd::write_novelty(const Tensor& predicted, const Tensor& target,
-                        std::span<float> novelty) const {
+void Rnd::write_novelty(const Tensor& obs, std::span<float> novelty) {
   if (!learned_parameters_.engine().fused()) {
-    const Tensor errors = to_host((predicted - target).square().mean(1));
-    std::ranges::copy(elements(errors), novelty.begin());
+    std::array inputs{obs};
+    scoring_(inputs, [this](const auto& uploaded) {
+      const Tensor errors = predictor_->infer({uploaded[0]})[0] - fixed_->infer({uploaded[0]})[0];
+      novelty_.start(errors.square().mean(1));
+    });
+    std::ranges::copy(elements(novelty_.take()[0]), novelty.begin());
     return;
   }
-  const std::span<const float> guesses = elements(predicted);
-  const std::span<const float> features = elements(target);
+  const std::span<const float> guesses = elements(predictor_->infer({obs})[0]);
+  const std::span<const float> features = elements(fixed_->infer({obs})[0]);
   const std::size_t width = settings_.rnd_features;
   for (std::size_t row = 0; row < novelty.size(); ++row) {
     novelty[row] = std::transform_reduce(&guesses[row * width], &guesses[row * width] + width,
@@ -123,20 +128,22 @@ std::span<float> Rnd::read_next_obs(const Rollout& rollout, std::span<const int>
   return elements(next_obs_);
 }
 
-Tensor Rnd::read_whitened(const Rollout& rollout, std::span<const int> rows) {
+const Tensor& Rnd::read_whitened(const Rollout& rollout, std::span<const int> rows) {
   const std::span<float> obs = read_next_obs(rollout, rows);
   if (whitener_) {
     whitener_->encode(obs, obs);
   }
-  return to_device(next_obs_, learned_parameters_.engine().device);
+  return next_obs_;
 }
 
 void Rnd::learn(const Rollout& rollout, std::span<const int> rows, UpdateMetrics& metrics) {
-  const Inputs inputs{read_whitened(rollout, rows)};
-  const auto& loss = loss_(predictor_->forward(inputs), fixed_->infer(inputs)[0]);
-  metrics.add("train/rnd_loss", loss.value);
-  predictor_->backward(loss.gradient);
-  optimizer_.step(metrics);
+  std::array inputs{read_whitened(rollout, rows)};
+  updating_(inputs, [&](const auto& uploaded) {
+    const auto& loss = loss_(predictor_->forward({uploaded[0]}), fixed_->infer({uploaded[0]})[0]);
+    metrics.add("train/rnd_loss", loss.value);
+    predictor_->backward(loss.gradient);
+    optimizer_.step(metrics);
+  });
 }
 
 void Rnd::archive(const Archive& archive) {

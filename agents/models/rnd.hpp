@@ -10,6 +10,7 @@
 #include "agents/models/architecture.hpp"
 #include "agents/nn/network.hpp"
 #include "agents/optim/optimizer.hpp"
+#include "agents/tensor/device_call.hpp"
 
 namespace hone {
 
@@ -39,8 +40,8 @@ class Rnd {
 
  private:
   std::span<float> read_next_obs(const Rollout& rollout, std::span<const int> rows);
-  Tensor read_whitened(const Rollout& rollout, std::span<const int> rows);
-  void write_novelty(const Tensor& predicted, const Tensor& target, std::span<float> novelty) const;
+  const Tensor& read_whitened(const Rollout& rollout, std::span<const int> rows);
+  void write_novelty(const Tensor& obs, std::span<float> novelty);
   void scale_rewards(std::span<float> rewards);
 
   RndSettings settings_;
@@ -51,6 +52,9 @@ class Rnd {
   std::unique_ptr<Network> predictor_;
   RndLoss loss_;
   Optimizer optimizer_;
+  DeviceCall scoring_;
+  Downloads novelty_;
+  DeviceCall updating_;
   // Rows of an embedding are numbers with no scale to remove.
   std::optional<ObservationEncoder> whitener_;
   RunningMoments return_moments_{1};

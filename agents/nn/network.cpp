@@ -17,9 +17,9 @@ const Tensor& Network::backward(std::span<const Tensor> gradients) {
   return run_backward(gradients);
 }
 
-const Tensor& Network::input_gradient(const Tensor& gradient) {
-  take_pending(std::span(&gradient, 1));
-  return run_input_gradient(std::span(&gradient, 1));
+const Tensor& Network::input_gradient(std::span<const Tensor> gradients) {
+  take_pending(gradients);
+  return run_input_gradient(gradients);
 }
 
 const Tensor& Network::run_input_gradient(std::span<const Tensor> /*gradients*/) {

@@ -15,9 +15,9 @@ struct Inputs {
   // For a recurrent network only: a row for each sequence, from before its first step. Step t of
   // sequence s is then row t * sequences + s of `obs`.
   Tensor state;
-  // For each row, whether an episode starts there, which resets the state. It may be empty, and is
-  // not read for the first step.
-  std::span<const std::uint8_t> starts;
+  // A column of bytes: whether an episode starts in each row, which resets the state. It may be
+  // undefined, and is not read for the first step.
+  Tensor starts;
 };
 
 // A function of some `Parameters`, with an explicit backward pass. Its results are on the
@@ -29,8 +29,11 @@ class Network {
   // Never disturbs a pending backward pass. After the heads come `LayerList::features`, if any, and
   // last the new state, where the network is recurrent and takes a single step.
   virtual const Heads& infer(const Inputs& inputs) = 0;
-  // Draws new noise for noisy layers, which have none before that.
-  virtual void resample(Rng& /*rng*/) {}
+  // Fills `noise` on the host with new draws for the noisy layers. Without any it stays undefined.
+  virtual void draw_noise(Tensor& /*noise*/, Rng& /*rng*/) {}
+  // Takes such draws, on the parameters' device, for the passes that follow. There is no noise
+  // before the first, and the caller leaves them as they are meanwhile.
+  virtual void set_noise(const Tensor& /*noise*/) {}
 
   // The heads. It keeps what `backward` and `input_gradient` need, and one of them may follow.
   const Heads& forward(const Inputs& inputs);
@@ -39,7 +42,10 @@ class Network {
   const Tensor& backward(std::span<const Tensor> gradients);
   const Tensor& backward(const Tensor& gradient) { return backward(std::span(&gradient, 1)); }
   // The loss's gradient for `Inputs::actions`. The parameters' gradients stay as they are.
-  const Tensor& input_gradient(const Tensor& gradient);
+  const Tensor& input_gradient(std::span<const Tensor> gradients);
+  const Tensor& input_gradient(const Tensor& gradient) {
+    return input_gradient(std::span(&gradient, 1));
+  }
 
  protected:
   explicit Network(const Parameters& parameters) : parameters_(parameters) {}

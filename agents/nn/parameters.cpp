@@ -59,22 +59,21 @@ Tensor Parameters::view(const Tensor& flat, const std::string& name) const {
 }
 
 void Parameters::copy_from(const Parameters& source) {
-  const Tensor from = to_host(source.values_);
-  const Tensor to = to_host(modify());
+  const Tensor& to = modify();
   for (const ParameterLayout::Entry& entry : layout_.entries()) {
     if (const ParameterLayout::Entry* twin = source.layout_.find(entry.name)) {
       require_shape(twin->shape == entry.shape, "parameters");
-      std::ranges::copy(elements(from).subspan(twin->offset, twin->size),
-                        elements(to).begin() + entry.offset);
+      to.narrow(0, entry.offset, entry.size)
+          .copy_(source.values_.narrow(0, twin->offset, twin->size));
     }
   }
-  values_.copy_(to);
 }
 
 void Parameters::blend_from(const Parameters& source, double tau) {
   require_shape(source.layout_.size() >= layout_.size(), "parameters");
   if (!engine_.fused()) {
-    modify().mul_(1 - tau).add_(source.values_.narrow(0, 0, layout_.size()), tau);
+    const Tensor from = source.values_.narrow(0, 0, layout_.size());
+    tau == 1 ? modify().copy_(from) : modify().mul_(1 - tau).add_(from, tau);
   } else if (tau == 1) {
     kernels::copy(elements(modify()), elements(source.values_).data());
   } else {

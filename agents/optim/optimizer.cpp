@@ -36,7 +36,7 @@ double Optimizer::set_progress(double fraction) {
 
 Tensor Optimizer::step(const Tensor& gradients, UpdateMetrics& metrics) {
   if (Team& team = *parameters_.engine().team; team.size() > 1) {
-    on_host(gradients, [&](std::span<float> values) { team.average(values); });
+    on_host(gradients, [team = &team](std::span<float> values) { team->average(values); });
   }
   Tensor norm = step_->clamp_and_measure(gradients);
   metrics.require_finite(norm, gradient_name_);

@@ -9,12 +9,13 @@
 #include "core/base/finite.hpp"
 #include "core/base/rows.hpp"
 #include "core/base/text.hpp"
+#include "core/env/batch_policy.hpp"
 #include "core/env/fit.hpp"
 
 namespace hone {
 namespace {
 
-class NetworkPolicy final : public Policy {
+class NetworkPolicy final : public Policy, public BatchPolicy {
  public:
   NetworkPolicy(PolicySpec spec, ObservationEncoder encoder, const Engine& engine)
       : spec_(std::move(spec)),
@@ -33,12 +34,30 @@ class NetworkPolicy final : public Policy {
   void act(const Situation& situation, std::span<float> action, Rng* rng) override {
     require_room_for_action(*this, action);
     require_situation_fits(*this, situation);
-    act_on_rows(situation, 1, action, rng);
+    act_on_rows(situation, 1, action, {&rng, 1});
   }
 
   void act_batch(const Situation& rows, std::span<float> actions, Rng* rng) override {
     if (const std::size_t count = count_rows(rows, actions); count > 0) {
-      act_on_rows(rows, count, actions, rng);
+      act_on_rows(rows, count, actions, {&rng, 1});
+    }
+  }
+
+  void act_each(std::span<const Situation> situations, std::span<float> actions,
+                std::span<Rng* const> rngs) override {
+    std::vector<float> obs;
+    std::vector<std::uint8_t> masks;
+    std::vector<float> states;
+    for (const Situation& situation : situations) {
+      require_situation_fits(*this, situation);
+      obs.insert(obs.end(), situation.obs.begin(), situation.obs.end());
+      masks.insert(masks.end(), situation.mask.begin(), situation.mask.end());
+      states.insert(states.end(), situation.state.begin(), situation.state.end());
+    }
+    const Situation rows{obs, masks, states};
+    act_on_rows(rows, count_rows(rows, actions), actions, rngs);
+    for (std::size_t row = 0; row < situations.size(); ++row) {
+      std::ranges::copy(row_of(states, row, state_size()), situations[row].state.begin());
     }
   }
 
@@ -64,7 +83,7 @@ class NetworkPolicy final : public Policy {
       value = preferences_[static_cast<int>(action[0])];
     }
     if (!spec_.critics.empty()) {
-      value = runner_->run_critics(situation);
+      value = runner_->run_critics();
     }
     if (value) {
       insight.value = static_cast<float>(spec_.value_scale * *value + spec_.value_shift);
@@ -85,6 +104,8 @@ class NetworkPolicy final : public Policy {
   }
 
  private:
+  bool gains_from_batches() const override { return !parameters_->engine().device.is_cpu(); }
+
   void run_actor(const Situation& rows) {
     if (!runner_) {  // most copies that a run takes never act
       runner_.emplace(spec_, encoder_, *parameters_);
@@ -95,12 +116,15 @@ class NetworkPolicy final : public Policy {
     row_ = 0;
   }
 
-  void act_on_rows(const Situation& rows, std::size_t count, std::span<float> actions, Rng* rng) {
+  // `rngs` has a stream for each row, or one for all.
+  void act_on_rows(const Situation& rows, std::size_t count, std::span<float> actions,
+                   std::span<Rng* const> rngs) {
     const TorchScope scope = parameters_->engine().scope();
     run_actor(rows);
     const std::size_t options = spec_.action.options();
     for (; row_ < count; ++row_) {
       const std::span<float> action = row_of(actions, row_, spec_.action.size());
+      Rng* rng = rngs[rngs.size() == 1 ? 0 : row_];
       if (spec_.action.is_choice()) {
         choose(part_of(rows.mask, row_ * options, options), action, rng);
       } else {

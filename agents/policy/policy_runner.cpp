@@ -1,8 +1,8 @@
 #include "agents/policy/policy_runner.hpp"
 
 #include <cmath>
+#include <ranges>
 
-#include "agents/tensor/transfer.hpp"
 #include "core/base/rows.hpp"
 
 namespace hone {
@@ -23,8 +23,11 @@ PolicyRunner::PolicyRunner(const PolicySpec& spec, const ObservationEncoder& enc
     : spec_(spec),
       encoder_(encoder),
       log_std_(spec.has_free_log_std() ? to_host(parameters.value("log_std")) : Tensor()),
-      inputs_{host_matrix(0, spec.actor.observations), host_matrix(1, spec.action.size()),
-              host_matrix(1, spec.actor.state_size())} {
+      obs_(host_matrix(0, spec.actor.observations)),
+      actions_(host_matrix(1, spec.action.size())),
+      states_(1, spec.actor.state_size()),
+      acting_(parameters.engine(), DeviceCall::Rows::padded),
+      valuing_(parameters.engine()) {
   if (is_table(spec, encoder)) {
     const layers::Dense head = spec.actor.layers().first_head();
     table_ = to_host(parameters.value(head.weight()));
@@ -51,17 +54,34 @@ void PolicyRunner::run_actor(const Situation& rows) {
     look_up(rows);
     return;
   }
-  for (Tensor* input : {&inputs_.obs, &inputs_.actions, &inputs_.state}) {
-    set_rows(*input, static_cast<std::int64_t>(rows_));
-  }
   stack_frames(rows);
-  std::ranges::copy(stacks_, elements(inputs_.obs).begin());
-  const Heads& heads = infer(*actor_, rows, 0);
-  if (prior_) {
-    prior_->add_to({&heads}, inputs_);
+  set_rows(obs_, static_cast<std::int64_t>(rows_));
+  std::ranges::copy(stacks_, elements(obs_).begin());
+  read_states(rows);
+  std::array inputs{obs_, states_.actor, states_.critic};
+  acting_(inputs, [this](const auto& uploaded) {
+    const auto& [obs, actor_state, critic_state] = uploaded;
+    const Heads& heads = actor_->infer({obs, {}, actor_state});
+    if (prior_) {
+      prior_->add_to({&heads}, {obs});
+    }
+    results_.start(heads, critic_state.defined()
+                              ? critics_[0]->infer({obs, {}, critic_state}).back()
+                              : Tensor());
+  });
+  heads_ = results_.take();
+}
+
+void PolicyRunner::read_states(const Situation& rows) {
+  const std::size_t size = spec_.actor.state_size();
+  for (int network = 0; size > 0 && network < 2; ++network) {
+    Tensor& states = network == 0 ? states_.actor : states_.critic;
+    set_rows(states, static_cast<std::int64_t>(rows_));
+    for (std::size_t row = 0; row < rows_; ++row) {
+      std::ranges::copy(recurrent_state(rows, row, network),
+                        row_of(elements(states), row, size).begin());
+    }
   }
-  heads_ = heads;
-  download(heads_);
 }
 
 void PolicyRunner::stack_frames(const Situation& rows) {
@@ -107,14 +127,17 @@ std::span<const float> PolicyRunner::head(int index, std::size_t row) const {
   return row_of(elements(heads_[index]), row, heads_[index].size(1));
 }
 
-double PolicyRunner::run_critics(const Situation& situation) {
-  double lowest = INFINITY;
-  double highest = -INFINITY;
-  for (const auto& critic : critics_) {
-    const double value = number_of(infer(*critic, situation, 1)[0]);
-    lowest = std::min(lowest, value);
-    highest = std::max(highest, value);
-  }
+double PolicyRunner::run_critics() {
+  std::array inputs{obs_, actions_, states_.critic};
+  valuing_(inputs, [this](const auto& uploaded) {
+    values_.clear();
+    for (const auto& critic : critics_) {
+      values_.push_back(critic->infer({uploaded[0], uploaded[1], uploaded[2]})[0]);
+    }
+    results_.start(values_);
+  });
+  const auto [lowest, highest] = std::ranges::minmax(
+      std::span(results_.take()).first(critics_.size()) | std::views::transform(number_of));
   return std::lerp(highest, lowest, spec_.min_weight);
 }
 
@@ -123,13 +146,11 @@ void PolicyRunner::advance(const Situation& rows) {
     return;
   }
   const std::size_t size = spec_.actor.state_size();
-  const std::array next_states{size > 0 ? heads_.back() : Tensor(),
-                               size > 0 ? to_host(infer(*critics_[0], rows, 1).back()) : Tensor()};
   for (std::size_t row = 0; row < rows_; ++row) {
     std::ranges::copy(row_of(stacks_, row, encoder_.width()).last(history_size()),
                       state_of(rows, row).begin());
     for (int network = 0; size > 0 && network < 2; ++network) {
-      std::ranges::copy(row_of(elements(next_states[network]), row, size),
+      std::ranges::copy(row_of(elements(std::span(heads_).last(2)[network]), row, size),
                         recurrent_state(rows, row, network).begin());
     }
   }
@@ -142,15 +163,6 @@ std::span<float> PolicyRunner::state_of(const Situation& rows, std::size_t row) 
 std::span<float> PolicyRunner::recurrent_state(const Situation& rows, std::size_t row,
                                                int network) const {
   return row_of(state_of(rows, row).subspan(history_size()), network, spec_.actor.state_size());
-}
-
-const Heads& PolicyRunner::infer(Network& network, const Situation& rows, int number) {
-  const std::size_t size = spec_.actor.state_size();
-  for (std::size_t row = 0; size > 0 && row < rows_; ++row) {
-    std::ranges::copy(recurrent_state(rows, row, number),
-                      row_of(elements(inputs_.state), row, size).begin());
-  }
-  return network.infer(inputs_);
 }
 
 }  // namespace hone

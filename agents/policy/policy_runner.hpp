@@ -2,8 +2,10 @@
 
 #include <hone/core/policy.hpp>
 
+#include "agents/buffers/rollout.hpp"
 #include "agents/policy/policy_spec.hpp"
 #include "agents/policy/prior_network.hpp"
+#include "agents/tensor/device_call.hpp"
 
 namespace hone {
 
@@ -24,9 +26,9 @@ class PolicyRunner {
   // is one.
   std::span<const float> head(int index, std::size_t row) const;
   // Where Q(s, a) critics read their actions.
-  std::span<float> actions() const { return elements(inputs_.actions); }
+  std::span<float> actions() const { return elements(actions_); }
   // The critics' combined value of a single situation, in their own units.
-  double run_critics(const Situation& situation);
+  double run_critics();
   // Moves the caller's states on by the step.
   void advance(const Situation& rows);
 
@@ -37,8 +39,7 @@ class PolicyRunner {
   void stack_frames(const Situation& rows);
   void look_up(const Situation& rows);
   std::size_t table_row(std::span<const float> stack) const;
-  // `number` is 0 for the actor and 1 for a critic.
-  const Heads& infer(Network& network, const Situation& rows, int number);
+  void read_states(const Situation& rows);
 
   const PolicySpec& spec_;
   const ObservationEncoder& encoder_;
@@ -52,8 +53,15 @@ class PolicyRunner {
   Tensor log_std_;
   std::size_t rows_ = 0;
   std::vector<float> stacks_;
-  Inputs inputs_;
-  Heads heads_;  // on the host
+  Tensor obs_;
+  Tensor actions_;
+  RecurrentStates states_;
+  DeviceCall acting_;
+  DeviceCall valuing_;
+  Downloads results_;
+  // On the host. With recurrence, the last two are the actor's next state and the critic's.
+  Heads heads_;
+  Heads values_;
 };
 
 }  // namespace hone

@@ -19,6 +19,8 @@ class Evaluator {
 
   // The result is valid until the next call.
   virtual Predictions evaluate(std::span<const Game* const> positions) = 0;
+  // Whether one batch serves all threads, which then share the host's work on it.
+  virtual bool serves_all_threads() const { return false; }
 };
 
 }  // namespace hone

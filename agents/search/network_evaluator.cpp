@@ -4,7 +4,6 @@
 #include <hone/core/error.hpp>
 
 #include "agents/backends/backends.hpp"
-#include "agents/tensor/transfer.hpp"
 #include "core/base/finite.hpp"
 #include "core/base/rows.hpp"
 
@@ -14,14 +13,15 @@ NetworkEvaluator::NetworkEvaluator(const NetworkSpec& spec, const Parameters& pa
                                    ObservationEncoder encoder)
     : network_(make_network(spec, parameters)),
       encoder_(std::move(encoder)),
-      obs_(encoder_.input_matrix(0)) {}
+      obs_(encoder_.input_matrix(0)),
+      is_on_device_(!parameters.engine().device.is_cpu()),
+      inferring_(parameters.engine(), DeviceCall::Rows::padded) {}
 
 Evaluator::Predictions NetworkEvaluator::evaluate(std::span<const Game* const> positions) {
   const std::size_t width = encoder_.space().size();
   raw_.resize(positions.size() * width);
-  for (std::size_t row = 0; row < positions.size(); ++row) {
-    positions[row]->encode(row_of(raw_, row, width));
-  }
+  for_each_item(static_cast<int>(positions.size()), is_on_device_ ? static_cast<double>(width) : 0,
+                [&](int row) { positions[row]->encode(row_of(raw_, row, width)); });
   return evaluate(raw_);
 }
 
@@ -29,17 +29,17 @@ Evaluator::Predictions NetworkEvaluator::evaluate(std::span<const float> observa
   values_.resize(observations.size() / encoder_.space().size());
   set_rows(obs_, std::ssize(values_));
   encoder_.write_frames(observations, bytes_of(obs_));
-  const Heads& heads = network_->infer({obs_});
-  std::array fetched{heads[0], heads[1]};
-  download(fetched);
-  logits_ = fetched[0];
-  const Tensor& raw_values = fetched[1];
-  if (!all_finite(elements(logits_)) || !all_finite(elements(raw_values))) {
+  std::array inputs{obs_};
+  inferring_(inputs,
+             [this](const auto& uploaded) { heads_.start(network_->infer({uploaded[0]})); });
+  const Heads& heads = heads_.take();
+  const std::span<const float> logits = elements(heads[0]).first(values_.size() * heads[0].size(1));
+  const std::span<const float> raw_values = elements(heads[1]).first(values_.size());
+  if (!all_finite(logits) || !all_finite(raw_values)) {
     throw NumericError("the network's evaluation of a position is NaN or infinite");
   }
-  std::ranges::transform(elements(raw_values), values_.begin(),
-                         [](float raw) { return std::tanh(raw); });
-  return {elements(logits_), values_};
+  std::ranges::transform(raw_values, values_.begin(), [](float raw) { return std::tanh(raw); });
+  return {logits, values_};
 }
 
 }  // namespace hone

@@ -3,6 +3,7 @@
 #include "agents/nn/network.hpp"
 #include "agents/preprocess/observation_encoder.hpp"
 #include "agents/search/evaluator.hpp"
+#include "agents/tensor/device_call.hpp"
 
 namespace hone {
 
@@ -16,13 +17,16 @@ class NetworkEvaluator final : public Evaluator {
   Predictions evaluate(std::span<const Game* const> positions) override;
   // The same for raw observations.
   Predictions evaluate(std::span<const float> observations);
+  bool serves_all_threads() const override { return is_on_device_; }
 
  private:
   std::unique_ptr<Network> network_;
   ObservationEncoder encoder_;
   std::vector<float> raw_;
   Tensor obs_;
-  Tensor logits_;
+  bool is_on_device_;
+  DeviceCall inferring_;
+  Downloads heads_;
   std::vector<float> values_;
 };
 

@@ -1,11 +1,14 @@
 #include "agents/search/search.hpp"
 
+#include <c10/util/ScopeExit.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "core/base/rows.hpp"
+#include "core/os/parallel.hpp"
 
 namespace hone {
 namespace {
@@ -170,24 +173,31 @@ void Search::find_from_values() {
   }
 }
 
-void SearchRunner::run(std::span<Search> searches, Evaluator& evaluator,
-                       const std::stop_token& stop) {
+void SearchRunner::add(std::span<Search> searches) {
+  for (Search& search : searches) {
+    waiting_.push_back(&search);
+  }
+}
+
+void SearchRunner::finish(Evaluator& evaluator, const std::stop_token& stop) {
+  const auto forget = c10::make_scope_exit([this] { waiting_.clear(); });
+  const double nanoseconds = evaluator.serves_all_threads() ? 500 : 0;
   do {
-    waiting_.clear();
-    leaves_.clear();
-    for (Search& search : searches) {
-      if (const Game* leaf = search.advance()) {
-        waiting_.push_back(&search);
-        leaves_.push_back(leaf);
-      }
-    }
+    leaves_.resize(waiting_.size());
+    for_each_item(static_cast<int>(waiting_.size()), nanoseconds, [this](int row) {
+      leaves_[row] = waiting_[row]->advance();
+      waiting_[row] = leaves_[row] != nullptr ? waiting_[row] : nullptr;
+    });
+    std::erase(waiting_, nullptr);
+    std::erase(leaves_, nullptr);
     if (leaves_.empty()) {
       return;
     }
-    const auto [logits, values] = evaluator.evaluate(leaves_);
-    for (std::size_t row = 0; row < waiting_.size(); ++row) {
-      waiting_[row]->back_up(row_of(logits, row, logits.size() / values.size()), values[row]);
-    }
+    const Evaluator::Predictions found = evaluator.evaluate(leaves_);
+    const std::size_t moves = found.logits.size() / found.values.size();
+    for_each_item(static_cast<int>(waiting_.size()), nanoseconds, [&](int row) {
+      waiting_[row]->back_up(row_of(found.logits, row, moves), found.values[row]);
+    });
   } while (!stop.stop_requested());
 }
 

@@ -24,7 +24,7 @@ struct SearchResult {
   float value = 0;
 };
 
-// One search at a time, which pauses whenever it needs a evaluation.
+// One search at a time, which pauses whenever it needs an evaluation.
 //
 // To play well, its root chooses by PUCT like every other node, and the policy is the share of the
 // visits. To learn from, its root draws moves with Gumbel noise and halves them in rounds, and the
@@ -36,7 +36,7 @@ class Search {
 
   // `root` is undecided. With `noise` the search is one to learn from.
   void start(const Game& root, Rng* noise = nullptr);
-  // Goes on until a position needs a evaluation, and returns it. Null once the search is over.
+  // Goes on until a position needs an evaluation, and returns it. Null once the search is over.
   const Game* advance();
   void back_up(std::span<const float> logits, float value) { tree_.back_up(logits, value); }
 
@@ -67,7 +67,13 @@ class Search {
 // Runs searches to their ends, with one batch of evaluations for a leaf of each at a time.
 class SearchRunner {
  public:
-  void run(std::span<Search> searches, Evaluator& evaluator, const std::stop_token& stop = {});
+  // Searches that have been started. They stay where they are until `finish` returns.
+  void add(std::span<Search> searches);
+  void finish(Evaluator& evaluator, const std::stop_token& stop = {});
+  void run(std::span<Search> searches, Evaluator& evaluator, const std::stop_token& stop = {}) {
+    add(searches);
+    finish(evaluator, stop);
+  }
 
  private:
   std::vector<Search*> waiting_;

@@ -39,7 +39,27 @@ at::Device find_device(const std::string& name, int local_rank) {
   return {at::kCUDA, static_cast<at::DeviceIndex>(name == "cuda" ? local_rank % count : index)};
 }
 
+// A GPU that this LibTorch has no code for is found like any other, and fails at its first kernel.
+void try_kernel(at::Device device) {
+  try {
+    number_of(make_scalar(0, device).add_(1));
+  } catch (const c10::Error& error) {
+    throw InputError(concat("cannot use the device ", device.str(),
+                            ": it cannot run this LibTorch's kernels, most likely because the GPU "
+                            "or its driver is too old for it (",
+                            split(error.what_without_backtrace(), '\n')[0], ")"));
+  }
+}
+
 }  // namespace
+
+TorchScope::Cuda cuda_use_of(const Compute& compute) {
+  using enum TorchScope::Cuda;
+  if (!compute.device.starts_with("cuda")) {
+    return unused;
+  }
+  return compute.tf32 ? tf32 : exact;
+}
 
 Engine start_engine(const Compute& compute, const std::string& needs_torch) {
   if (compute.backend == Backend::fused && !needs_torch.empty()) {
@@ -52,8 +72,15 @@ Engine start_engine(const Compute& compute, const std::string& needs_torch) {
   Team& team = team_of(compute);
   const at::Device device = find_device(compute.device, team.place().local_rank);
   const bool fused = compute.backend != Backend::torch && device.is_cpu() && needs_torch.empty();
-  return {fused ? Backend::fused : Backend::torch, device, &team,
-          fused ? 1 : compute.torch_threads};
+  Engine engine{fused ? Backend::fused : Backend::torch, device, &team,
+                fused ? 1 : compute.torch_threads, cuda_use_of(compute)};
+  if (!device.is_cpu()) {
+    try_kernel(device);
+  }
+  if (!device.is_cpu() && compute.cuda_graphs) {
+    engine.graphs = compute.graph_tally ? compute.graph_tally : std::make_shared<GraphTally>();
+  }
+  return engine;
 }
 
 void accumulate(const Tensor& sum, const Tensor& addend, const Engine& engine) {

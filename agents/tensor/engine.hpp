@@ -5,6 +5,7 @@
 #include "agents/tensor/tensor.hpp"
 #include "agents/tensor/torch_scope.hpp"
 #include "core/os/parallel.hpp"
+#include "core/run/graph_tally.hpp"
 #include "core/team/team.hpp"
 
 namespace hone {
@@ -17,14 +18,20 @@ struct Engine {
   Team* team = &Team::alone();
   // LibTorch's.
   int threads = 1;
+  TorchScope::Cuda cuda = TorchScope::Cuda::unused;
+  // Null where graphs are turned off.
+  std::shared_ptr<GraphTally> graphs;
 
   bool fused() const { return backend == Backend::fused; }
+  bool uses_graphs() const { return graphs && !graphs->failed; }
   // For any thread that is about to call LibTorch.
-  TorchScope scope() const { return TorchScope(threads, device.is_cuda()); }
+  TorchScope scope() const { return TorchScope(threads, cuda); }
 };
 
-// Throws InputError if the device is missing or does not go with the backend. `needs_torch` names
-// the setting that the fused backend has no code for, if there is one.
+TorchScope::Cuda cuda_use_of(const Compute& compute);
+
+// Throws InputError if the device is missing, cannot run a kernel, or does not go with the backend.
+// `needs_torch` names the setting that the fused backend has no code for, if there is one.
 Engine start_engine(const Compute& compute, const std::string& needs_torch = "");
 
 // Calls `body(i)` for `count` pieces of work that do not depend on each other, such as the passes

@@ -27,12 +27,14 @@ const ThreadCalls& thread_calls() {
 
 // cuDNN uses TF32 unless it is told not to. With its 10 bits of mantissa, a recurrent policy would
 // learn on other numbers than it acted on. The setting is the whole process's, so it is held from
-// the start of the first scope to the end of the last.
-void count_cuda_scopes(int change) {
+// the start of the first scope to the end of the last, and the first scope chooses it.
+void count_cuda_scopes(int change, TorchScope::Cuda cuda) {
   static std::mutex mutex;
   static int scopes = 0;
-  static std::array<at::Float32Precision, 2> outer{};
-  constexpr std::array operations{at::Float32Op::CONV, at::Float32Op::RNN};
+  static std::array<at::Float32Precision, 3> outer{};
+  constexpr std::array operations{at::Float32Op::MATMUL, at::Float32Op::CONV, at::Float32Op::RNN};
+  const auto own =
+      cuda == TorchScope::Cuda::tf32 ? at::Float32Precision::TF32 : at::Float32Precision::IEEE;
   const std::scoped_lock lock(mutex);
   const bool is_first = scopes == 0;
   scopes += change;
@@ -41,16 +43,15 @@ void count_cuda_scopes(int change) {
     if (is_first) {
       outer[i] = context.float32Precision(at::Float32Backend::CUDA, operations[i]);
     }
-    context.setFloat32Precision(at::Float32Backend::CUDA, operations[i],
-                                is_first ? at::Float32Precision::IEEE : outer[i]);
+    context.setFloat32Precision(at::Float32Backend::CUDA, operations[i], is_first ? own : outer[i]);
   }
 }
 
 }  // namespace
 
 // Asking for the count also lets LibTorch set a new thread up, which would undo what follows.
-TorchScope::TorchScope(int threads, bool uses_cuda)
-    : outer_openmp_threads_(at::get_num_threads()), uses_cuda_(uses_cuda) {
+TorchScope::TorchScope(int threads, Cuda cuda)
+    : outer_openmp_threads_(at::get_num_threads()), cuda_(cuda) {
   const auto& [set_openmp, exchange_mkl] = thread_calls();
   if (set_openmp != nullptr) {
     set_openmp(threads);
@@ -58,8 +59,8 @@ TorchScope::TorchScope(int threads, bool uses_cuda)
   if (exchange_mkl != nullptr) {
     outer_mkl_threads_ = exchange_mkl(threads);
   }
-  if (uses_cuda) {
-    count_cuda_scopes(1);
+  if (cuda != Cuda::unused) {
+    count_cuda_scopes(1, cuda);
   }
 }
 
@@ -71,8 +72,8 @@ TorchScope::~TorchScope() {
   if (exchange_mkl != nullptr) {
     exchange_mkl(outer_mkl_threads_);
   }
-  if (uses_cuda_) {
-    count_cuda_scopes(-1);
+  if (cuda_ != Cuda::unused) {
+    count_cuda_scopes(-1, cuda_);
   }
 }
 

@@ -31,7 +31,7 @@ UpdateMetrics::Slot& UpdateMetrics::slot_for(std::string_view tag, Kind kind, co
     }
     slot->device_total = device_totals_[slot - slots_.begin()];
   }
-  ++slot->count;
+  on_every_run([this, index = slot - slots_.begin()] { ++slots_[index].count; });
   return *slot;
 }
 
@@ -76,8 +76,10 @@ void UpdateMetrics::report(Metrics& metrics) {
     return slot.count > 0 && slot.device_total.defined();
   };
   if (std::ranges::any_of(slots_, is_waiting)) {
-    const Tensor totals = to_host(device_totals_);
+    Downloads download;
+    download.start(device_totals_);
     device_totals_.zero_();
+    const Tensor& totals = download.take()[0];
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       slots_[i].total += elements<double>(totals)[i];
     }

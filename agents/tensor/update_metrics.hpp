@@ -7,7 +7,7 @@
 namespace hone {
 
 // The scalars of a round's updates. On a device they add up there, and no method but `report`
-// waits. It allocates only when it meets a new tag.
+// waits. It allocates only when it meets a new tag, and must not move once a recording has used it.
 class UpdateMetrics {
  public:
   // As in `Metrics`. The log gets the mean of `factor` times the values.

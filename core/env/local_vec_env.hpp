@@ -34,6 +34,9 @@ class EnvGroup {
                           std::span<const NextEpisode> next_episodes, double progress) = 0;
 };
 
+// A base of factories whose `make` starts a process for each instance.
+struct ProcessPerInstance {};
+
 // Throws InputError unless the environment can have the instances of that batch.
 void require_instances(const EnvSpec& spec, const VecEnvOptions& options);
 

@@ -1,8 +1,11 @@
 #include <cmath>
 #include <hone/core/evaluate.hpp>
 
+#include "core/base/rows.hpp"
 #include "core/base/statistics.hpp"
+#include "core/env/batch_policy.hpp"
 #include "core/env/fit.hpp"
+#include "core/env/local_vec_env.hpp"
 #include "core/eval/playthrough.hpp"
 #include "core/games/match.hpp"
 #include "core/os/os.hpp"
@@ -15,20 +18,123 @@ double return_of(const Episode& episode) {
   return episode.total_reward;
 }
 
-EvalEpisode play_episode(Playthrough& game, Policy& policy, std::uint64_t seed, bool stochastic,
-                         int longest, EvalMonitor& monitor) {
-  Rng rng(derive_seed(seed, {Purpose::acting}));
-  game.start(seed, policy.state_size());
-  const Insight first = policy.inspect(game.situation());
-  double discounted_return = 0;
-  for (double weight = 1;
-       !game.ended() && game.episode().length < longest && monitor.goes_on(game.episode().length);
-       weight *= first.gamma) {
-    discounted_return += weight * game.step(policy, stochastic ? &rng : nullptr).reward;
+// One environment of an evaluation, and the episode that it is in.
+struct Slot {
+  explicit Slot(const EnvFactory& env) : game(env) {}
+
+  void count(const StepResult& step) {
+    discounted_return += weight * step.reward;
+    weight *= first.gamma;
   }
-  monitor.count_episode();
-  return {game.episode(), first.value, discounted_return};
-}
+
+  Playthrough game;
+  int number = 0;
+  Rng rng;
+  Insight first;
+  double weight = 1;
+  double discounted_return = 0;
+};
+
+// The episodes of one evaluation. Each depends on its number alone, however they are played.
+class Episodes {
+ public:
+  Episodes(const EnvFactory& env, const EvalOptions& options, const EvalPlan& plan)
+      : env_(env),
+        options_(options),
+        plan_(plan),
+        longest_(std::max(env.spec().max_episode_steps, EvalMonitor::longest_unlimited)),
+        monitor_(plan, options.episodes, env.spec().max_episode_steps > 0),
+        evaluation_{std::vector<EvalEpisode>(options.episodes)} {}
+
+  // Each thread plays whole episodes with a policy of its own.
+  Evaluation play_on_threads(const Policy& policy, ThreadPool& pool) {
+    std::vector<Slot> slots;
+    std::vector<std::unique_ptr<Policy>> players;
+    for (int thread = 0; thread < pool.size(); ++thread) {
+      slots.emplace_back(env_);
+      players.push_back(policy.clone());
+    }
+    pool.for_each(options_.episodes, [&](int number, int thread) {
+      Slot& slot = slots[thread];
+      if (plan_.gives_up()) {
+        return;
+      }
+      for (start(slot, number, *players[thread]); goes_on(slot);) {
+        slot.count(slot.game.step(*players[thread], stream_of(slot)));
+      }
+    });
+    return std::move(evaluation_);
+  }
+
+  // One policy acts in up to `size` episodes at a time, whose steps the threads share.
+  Evaluation play_in_batches(Policy& policy, ThreadPool& pool, int size) {
+    std::vector<std::unique_ptr<Slot>> slots;
+    int next = 0;
+    for (; next < std::min(size, options_.episodes); ++next) {
+      start(*slots.emplace_back(std::make_unique<Slot>(env_)), next, policy);
+    }
+    while (true) {
+      for (std::unique_ptr<Slot>& slot : slots) {
+        while (slot && !goes_on(*slot)) {
+          next < options_.episodes && !plan_.gives_up() ? start(*slot, next++, policy)
+                                                        : slot.reset();
+        }
+      }
+      if (std::erase(slots, nullptr); slots.empty()) {
+        return std::move(evaluation_);
+      }
+      step_all(slots, dynamic_cast<BatchPolicy&>(policy), pool);
+    }
+  }
+
+ private:
+  void start(Slot& slot, int number, Policy& policy) const {
+    const std::uint64_t seed = derive_seed(
+        options_.seed, {.purpose = plan_.purpose, .episode = static_cast<std::uint64_t>(number)});
+    slot.number = number;
+    slot.rng = Rng(derive_seed(seed, {Purpose::acting}));
+    slot.game.start(seed, policy.state_size());
+    slot.first = policy.inspect(slot.game.situation());
+    slot.weight = 1;
+    slot.discounted_return = 0;
+  }
+
+  Rng* stream_of(Slot& slot) const { return options_.stochastic ? &slot.rng : nullptr; }
+
+  // Keeps the result of an episode that is over.
+  bool goes_on(const Slot& slot) {
+    const Episode& episode = slot.game.episode();
+    if (!slot.game.ended() && episode.length < longest_ && monitor_.goes_on(episode.length)) {
+      return true;
+    }
+    monitor_.count_episode();
+    evaluation_.episodes[slot.number] = {episode, slot.first.value, slot.discounted_return};
+    return false;
+  }
+
+  void step_all(std::span<const std::unique_ptr<Slot>> slots, BatchPolicy& policy,
+                ThreadPool& pool) const {
+    std::vector<Situation> situations;
+    std::vector<Rng*> streams;
+    for (const std::unique_ptr<Slot>& slot : slots) {
+      situations.push_back(slot->game.situation());
+      streams.push_back(stream_of(*slot));
+    }
+    const std::size_t width = env_.spec().action.size();
+    std::vector<float> actions(slots.size() * width);
+    policy.act_each(situations, actions, streams);
+    pool.for_each(static_cast<int>(slots.size()), [&](int row, int /*thread*/) {
+      slots[row]->count(slots[row]->game.step(row_of(actions, row, width)));
+    });
+  }
+
+  const EnvFactory& env_;
+  const EvalOptions& options_;
+  const EvalPlan& plan_;
+  int longest_;
+  EvalMonitor monitor_;
+  Evaluation evaluation_;
+};
 
 }  // namespace
 
@@ -60,26 +166,13 @@ Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptio
   const bool shareable = spec.thread_safe && !spec.single_instance;
   const int threads = shareable ? os::thread_count(options.threads) : 1;
   ThreadPool pool(std::clamp(options.episodes, 1, threads));
-  std::vector<Playthrough> games;
-  std::vector<std::unique_ptr<Policy>> players;
-  for (int thread = 0; thread < pool.size(); ++thread) {
-    games.emplace_back(env);
-    players.push_back(policy.clone());
+  Episodes episodes(env, options, plan);
+  if (!BatchPolicy::serves(policy) || spec.single_instance) {
+    return episodes.play_on_threads(policy, pool);
   }
-
-  const int longest = std::max(spec.max_episode_steps, EvalMonitor::longest_unlimited);
-  EvalMonitor monitor(plan, options.episodes, spec.max_episode_steps > 0);
-  Evaluation evaluation{std::vector<EvalEpisode>(options.episodes)};
-  pool.for_each(options.episodes, [&](int number, int thread) {
-    if (plan.gives_up()) {
-      return;
-    }
-    const std::uint64_t seed = derive_seed(
-        options.seed, {.purpose = plan.purpose, .episode = static_cast<std::uint64_t>(number)});
-    evaluation.episodes[number] =
-        play_episode(games[thread], *players[thread], seed, options.stochastic, longest, monitor);
-  });
-  return evaluation;
+  const bool is_costly = dynamic_cast<const ProcessPerInstance*>(&env) != nullptr;
+  return episodes.play_in_batches(*policy.clone(), pool,
+                                  is_costly ? pool.size() : BatchPolicy::largest_batch);
 }
 
 }  // namespace hone

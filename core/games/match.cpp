@@ -2,30 +2,124 @@
 
 #include <cmath>
 
+#include "core/env/batch_policy.hpp"
 #include "core/os/os.hpp"
 #include "core/os/thread_pool.hpp"
 
 namespace hone {
 namespace {
 
-// What one thread needs to play games.
-struct Table {
-  std::unique_ptr<Player> player;
-  std::unique_ptr<Player> opponent;
-  MoveLister lister;
-};
+// One game of a match, which depends on its number alone.
+struct MatchGame {
+  Turn turn() { return {*position, rng, memories[position->to_move()]}; }
+  bool is_players_turn() const { return position->to_move() == number % 2; }
+  void play(int move) {
+    own_moves += is_players_turn() ? 1 : 0;
+    position->play(move);
+  }
 
-Episode play_game(Table& table, Game& game, int seat, Rng& rng, EvalMonitor& monitor) {
+  int number = 0;
+  std::unique_ptr<Game> position;
+  Rng rng;
   std::array<std::vector<float>, 2> memories;
   std::int64_t own_moves = 0;
-  while (!is_over(game) && monitor.goes_on(own_moves)) {
-    const bool own = game.to_move() == seat;
-    own_moves += own ? 1 : 0;
-    game.play((own ? table.player : table.opponent)->choose({game, rng, memories[game.to_move()]}));
+};
+
+class Match {
+ public:
+  Match(const std::string& opponent, const GameFactory& game, const EvalOptions& options,
+        const EvalPlan& plan)
+      : options_(options),
+        plan_(plan),
+        start_(game.start()),
+        opening_(game.opening_against(opponent)),
+        pool_(std::clamp(options.episodes, 1, os::thread_count(options.threads))),
+        opponents_(copies_of(*game.player(opponent))),
+        monitor_(plan, options.episodes, true),
+        evaluation_{std::vector<EvalEpisode>(options.episodes)} {}
+
+  // Each thread plays whole games.
+  Evaluation play_on_threads(const Player& player) {
+    const std::vector<std::unique_ptr<Player>> players = copies_of(player);
+    pool_.for_each(options_.episodes, [&](int number, int thread) {
+      if (plan_.gives_up()) {
+        return;
+      }
+      for (MatchGame game = open(number); reach_players_turn(game, thread);) {
+        game.play(players[thread]->choose(game.turn()));
+      }
+    });
+    return std::move(evaluation_);
   }
-  monitor.count_episode();
-  return {static_cast<double>(payoff(game.result(), seat)), own_moves};
-}
+
+  // The player moves in many games at once, and the threads share the opponent's answers.
+  Evaluation play_in_batches(Player& player) {
+    std::vector<MatchGame> games;
+    for (int next = 0; (next < options_.episodes || !games.empty()) && !plan_.gives_up();) {
+      while (next < options_.episodes && std::ssize(games) < BatchPolicy::largest_batch) {
+        games.push_back(open(next++));
+      }
+      pool_.for_each(static_cast<int>(games.size()), [&](int index, int thread) {
+        if (!reach_players_turn(games[index], thread)) {
+          games[index].position.reset();
+        }
+      });
+      std::erase_if(games, [](const MatchGame& game) { return !game.position; });
+      std::vector<Turn> turns;
+      std::ranges::transform(games, std::back_inserter(turns), &MatchGame::turn);
+      const std::vector<int> moves = turns.empty() ? std::vector<int>() : player.choose_each(turns);
+      for (std::size_t index = 0; index < moves.size(); ++index) {
+        games[index].play(moves[index]);
+      }
+    }
+    return std::move(evaluation_);
+  }
+
+ private:
+  // One for each thread.
+  std::vector<std::unique_ptr<Player>> copies_of(const Player& player) const {
+    std::vector<std::unique_ptr<Player>> copies(pool_.size());
+    std::ranges::generate(copies, [&] { return player.clone(); });
+    return copies;
+  }
+
+  // Two games in a row have the same opening, with the seats exchanged.
+  MatchGame open(int number) const {
+    const auto stream = [&](std::uint64_t index) {
+      return Rng(derive_seed(options_.seed, {.purpose = plan_.purpose,
+                                             .index = index,
+                                             .episode = static_cast<std::uint64_t>(number / 2)}));
+    };
+    MatchGame game{number, start_->clone(), stream(1 + number % 2)};
+    Rng for_opening = stream(0);
+    std::vector<int> played;
+    MoveLister(start_->spec()).open_at_random(*game.position, opening_, for_opening, played);
+    return game;
+  }
+
+  // Lets the opponent move. If the game is over first, it keeps the result and returns false.
+  bool reach_players_turn(MatchGame& game, int thread) {
+    while (!is_over(*game.position) && monitor_.goes_on(game.own_moves)) {
+      if (game.is_players_turn()) {
+        return true;
+      }
+      game.play(opponents_[thread]->choose(game.turn()));
+    }
+    monitor_.count_episode();
+    const auto points = static_cast<double>(payoff(game.position->result(), game.number % 2));
+    evaluation_.episodes[game.number] = {Episode{points, game.own_moves}};
+    return false;
+  }
+
+  const EvalOptions& options_;
+  const EvalPlan& plan_;
+  std::unique_ptr<Game> start_;
+  int opening_;
+  ThreadPool pool_;
+  std::vector<std::unique_ptr<Player>> opponents_;
+  EvalMonitor monitor_;
+  Evaluation evaluation_;
+};
 
 double elo_of(double score) {
   return 400 * (std::log10(score) - std::log10(1 - score));
@@ -35,36 +129,9 @@ double elo_of(double score) {
 
 Evaluation play_match(const Player& player, const std::string& opponent, const GameFactory& game,
                       const EvalOptions& options, const EvalPlan& plan) {
-  const std::unique_ptr<Player> rival = game.player(opponent);
-  const std::unique_ptr<Game> start = game.start();
-  const int opening = game.opening_against(opponent);
-  ThreadPool pool(std::clamp(options.episodes, 1, os::thread_count(options.threads)));
-  std::vector<Table> tables;
-  tables.reserve(pool.size());
-  for (int thread = 0; thread < pool.size(); ++thread) {
-    tables.push_back({player.clone(), rival->clone(), MoveLister(start->spec())});
-  }
-
-  EvalMonitor monitor(plan, options.episodes, true);
-  Evaluation match{std::vector<EvalEpisode>(options.episodes)};
-  pool.for_each(options.episodes, [&](int number, int thread) {
-    if (plan.gives_up()) {
-      return;
-    }
-    const auto stream = [&](std::uint64_t index) {
-      return Rng(derive_seed(options.seed, {.purpose = plan.purpose,
-                                            .index = index,
-                                            .episode = static_cast<std::uint64_t>(number / 2)}));
-    };
-    const int seat = number % 2;
-    Rng for_opening = stream(0);
-    Rng for_moves = stream(1 + seat);
-    const std::unique_ptr<Game> position = start->clone();
-    std::vector<int> played;
-    tables[thread].lister.open_at_random(*position, opening, for_opening, played);
-    match.episodes[number] = {play_game(tables[thread], *position, seat, for_moves, monitor)};
-  });
-  return match;
+  Match match(opponent, game, options, plan);
+  return player.gains_from_batches() ? match.play_in_batches(*player.clone())
+                                     : match.play_on_threads(player);
 }
 
 Tally::Tally(const Evaluation& match) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/rows.hpp"
+#include "core/env/batch_policy.hpp"
 #include "core/env/fit.hpp"
 #include "core/games/moves.hpp"
 
@@ -66,10 +68,7 @@ class PolicyPlayer final : public Player {
   }
 
   int choose(const Turn& turn) override {
-    turn.game.encode(obs_);
-    lister_.write_mask(turn.game, mask_);
-    turn.memory.resize(policy_->state_size());
-    const Situation situation{obs_, mask_, turn.memory, &turn.game};
+    const Situation situation = situation_of(turn, obs_, mask_);
     if (searching_ != nullptr) {
       searching_->stop = turn.stop;
     }
@@ -87,11 +86,33 @@ class PolicyPlayer final : public Player {
   std::unique_ptr<Player> clone() const override {
     return policy_player(spec_, policy_->clone(), stochastic_);
   }
+  bool gains_from_batches() const override { return BatchPolicy::serves(*policy_); }
+  std::vector<int> choose_each(std::span<const Turn> turns) override {
+    std::vector<float> obs(turns.size() * obs_.size());
+    std::vector<std::uint8_t> masks(turns.size() * mask_.size());
+    std::vector<Situation> situations;
+    std::vector<Rng*> streams;
+    for (std::size_t row = 0; row < turns.size(); ++row) {
+      situations.push_back(situation_of(turns[row], row_of(obs, row, obs_.size()),
+                                        row_of(masks, row, mask_.size())));
+      streams.push_back(stochastic_ ? &turns[row].rng : nullptr);
+    }
+    std::vector<float> moves(turns.size());
+    dynamic_cast<BatchPolicy&>(*policy_).act_each(situations, moves, streams);
+    return {moves.begin(), moves.end()};
+  }
   std::optional<int> simulations() const override {
     return searching_ != nullptr ? std::optional(searching_->simulations()) : std::nullopt;
   }
 
  private:
+  Situation situation_of(const Turn& turn, std::span<float> obs, std::span<std::uint8_t> mask) {
+    turn.game.encode(obs);
+    lister_.write_mask(turn.game, mask);
+    turn.memory.resize(policy_->state_size());
+    return {obs, mask, turn.memory, &turn.game};
+  }
+
   GameSpec spec_;
   MoveLister lister_;
   std::unique_ptr<Policy> policy_;
@@ -102,6 +123,10 @@ class PolicyPlayer final : public Player {
 };
 
 }  // namespace
+
+std::vector<int> Player::choose_each(std::span<const Turn> /*turns*/) {
+  throw std::logic_error("this player takes one turn at a time");
+}
 
 std::unique_ptr<Player> random_player(const GameSpec& spec) {
   return std::make_unique<RandomPlayer>(spec);

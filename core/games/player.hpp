@@ -31,6 +31,9 @@ class Player {
   // The game is undecided.
   virtual int choose(const Turn& turn) = 0;
   virtual std::unique_ptr<Player> clone() const = 0;
+  // Where it says so, the next method is `choose` in several games at once, with no insight.
+  virtual bool gains_from_batches() const { return false; }
+  virtual std::vector<int> choose_each(std::span<const Turn> turns);
   // Set where it plays a `SearchingPolicy`.
   virtual std::optional<int> simulations() const { return std::nullopt; }
 };

@@ -58,6 +58,10 @@ Experiment::Experiment(Named<AgentFactory> named_agent, Named<EnvFactory> named_
   settings
       .add("torch_threads", torch_threads, "LibTorch's threads on torch, which --threads also sets")
       .between(1, 1024);
+  settings.add("run.cuda_graphs", cuda_graphs,
+               "On a GPU, replay acting and each update as CUDA graphs");
+  settings.add("run.tf32", tf32,
+               "On a GPU, allow TF32 in products and convolutions, which is faster and less exact");
   settings.add("init_from", init_from, "The policy file that the run started from, if any");
   agent->declare(settings);
   env->declare(settings);

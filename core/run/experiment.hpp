@@ -44,6 +44,8 @@ class Experiment {
   RunSettings run;
   Backend backend = Backend::automatic;
   int torch_threads = 1;
+  bool cuda_graphs = true;
+  bool tf32 = false;
   std::string init_from;
   Settings settings;
 

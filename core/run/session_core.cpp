@@ -7,6 +7,7 @@
 #include "core/eval/score.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/io/json.hpp"
+#include "core/run/graph_tally.hpp"
 #include "core/run/later_policies.hpp"
 
 namespace hone {
@@ -33,6 +34,9 @@ SessionCore::SessionCore(Experiment& experiment, const Compute& compute, bool re
   if (compute.backend == Backend::automatic && experiment.torch_threads != 1) {
     compute_.backend = Backend::torch;
   }
+  compute_.cuda_graphs = experiment.cuda_graphs;
+  compute_.tf32 = experiment.tf32;
+  compute_.graph_tally = std::make_shared<GraphTally>();
   require_one_experiment(experiment, team_of(compute));
   try {
     experiment.settings.refuse_idle();
@@ -109,6 +113,7 @@ SessionCore::Result SessionCore::finish(const RunControl& control) {
       {"ranks", team_of(compute_).size()},
       {"steps", result.status.steps},
       {"updates", result.status.updates},
+      {"graph_replays", compute_.graph_tally->replays.load()},
       {"train_seconds", result.status.train_seconds},
       {"eval",
        result.score ? score_json(*result.score, usual_opponent(*experiment_.env)) : Json()}};

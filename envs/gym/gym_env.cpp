@@ -208,7 +208,7 @@ class GymGroup final : public EnvGroup {
   std::vector<std::uint64_t> words_;
 };
 
-class GymFactory final : public EnvFactory {
+class GymFactory final : public EnvFactory, public ProcessPerInstance {
  public:
   explicit GymFactory(std::string id) : id_(std::move(id)) {}
 

@@ -1,5 +1,8 @@
 // Agents on another device than the CPU.
 
+#include <ATen/Context.h>
+
+#include <hone/agents/agents.hpp>
 #include <hone/core/evaluate.hpp>
 
 #include "agents/policy/policy_spec.hpp"
@@ -49,6 +52,10 @@ Tensor weights_of(const Learner& learner, const Compute& compute) {
   return parameters.values();
 }
 
+std::string outing_name(const testing::TestParamInfo<std::size_t>& test) {
+  return outings[test.param].agent + "_" + outings[test.param].env;
+}
+
 class OnADevice : public testing::TestWithParam<std::size_t> {};
 
 TEST_P(OnADevice, ItLearnsAsOnTheCpuAndEachGoesOnFromTheOthersFiles) {
@@ -78,10 +85,7 @@ TEST_P(OnADevice, ItLearnsAsOnTheCpuAndEachGoesOnFromTheOthersFiles) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, OnADevice, testing::Range<std::size_t>(0, outings.size()),
-                         [](const auto& test) {
-                           return outings[test.param].agent + "_" + outings[test.param].env;
-                         });
+INSTANTIATE_TEST_SUITE_P(, OnADevice, testing::Range<std::size_t>(0, outings.size()), outing_name);
 
 TEST(Transfers, KeepEachTensorsTypeShapeAndValues) {
   const at::Device device = start_engine({Backend::torch, accelerator()}).device;
@@ -93,65 +97,60 @@ TEST(Transfers, KeepEachTensorsTypeShapeAndValues) {
   EXPECT_FALSE(undefined.defined());
   EXPECT_EQ(moved[0].device(), device);
   EXPECT_TRUE(to_host(moved[0]).equal(sent[0]));
-  download(std::span(moved).subspan(1));
+  Downloads downloads;
+  downloads.start(std::span(moved).subspan(1));
+  downloads.start(moved[0]);
+  const Heads floats_back = downloads.take();
   for (std::size_t i = 1; i < sent.size(); ++i) {
-    EXPECT_TRUE(moved[i].equal(sent[i])) << i;
+    EXPECT_TRUE(floats_back[i - 1].equal(sent[i])) << i;
   }
+  EXPECT_FALSE(floats_back.back().defined());
+  EXPECT_TRUE(downloads.take()[0].equal(sent[0]));
 }
 
-// Uploads and waits in one round, after the first few.
-std::pair<int, int> transfers_of(const Outing& outing, const std::string& more) {
-  const std::unique_ptr<EnvFactory> env = find_env(outing.env).factory();
-  Learner learner(outing.agent, *env, outing.settings + " " + more,
-                  {Backend::torch, accelerator(), 1});
-  learner.train(1000, 64);
-  traffic().uploads = traffic().slow_uploads = traffic().downloads = 0;
-  learner.agent->advance(learner.progress);
-  EXPECT_EQ(traffic().slow_uploads, 0) << outing.agent;
-  return {traffic().uploads, traffic().downloads};
+class EvaluationOnADevice : public OnADevice {};
+
+// There are more episodes than fit in one batch.
+TEST_P(EvaluationOnADevice, PlaysInBatchesTheEpisodesThatTheCpuPlaysOneByOne) {
+  const auto& [agent, env_name, settings] = outings[GetParam()];
+  const std::unique_ptr<EnvFactory> env = find_env(env_name).factory();
+  configure(*env, env_name == "TicTacToe" ? "" : "env.max_episode_steps=12");
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.write(
+      "policy", Learner(agent, *env, settings.substr(0, settings.find("env."))).policy_bytes());
+  const EvalOptions options{.episodes = 70, .stochastic = true, .threads = 2};
+  const Evaluation wanted = evaluate(*load_policy(path), *env, options);
+  const std::unique_ptr<Policy> policy = load_policy(path, {Backend::torch, accelerator()});
+  const int waits_before = traffic().waits;
+  const Evaluation found = evaluate(*policy, *env, options);
+  for (int episode = 0; episode < options.episodes; ++episode) {
+    EXPECT_EQ(found.episodes[episode].length, wanted.episodes[episode].length);
+    EXPECT_NEAR(found.episodes[episode].total_reward, wanted.episodes[episode].total_reward, 1e-3);
+    EXPECT_NEAR(found.episodes[episode].predicted_value.value_or(0),
+                wanted.episodes[episode].predicted_value.value_or(0), 1e-4);
+  }
+  // An episode's first value takes up to two waits of its own, and a match has none.
+  const int for_values = env_name == "TicTacToe" ? 0 : 2 * options.episodes;
+  EXPECT_LE(traffic().waits - waits_before, for_values + 2 * 16);
 }
 
-class CountedTransfers : public testing::Test {
- protected:
-  void SetUp() override {
-    if (accelerator() != "simulated") {
-      GTEST_SKIP() << "only the simulated device counts them";
+INSTANTIATE_TEST_SUITE_P(, EvaluationOnADevice, testing::Values(0, 3, 6, 8, 13, 14), outing_name);
+
+TEST(Tf32, IsOffUnlessAskedForAndTheProgramsOwnChoiceComesBack) {
+  const auto precisions = [] {
+    std::vector<at::Float32Precision> found;
+    for (const auto operation : {at::Float32Op::MATMUL, at::Float32Op::CONV}) {
+      found.push_back(at::globalContext().float32Precision(at::Float32Backend::CUDA, operation));
     }
+    return found;
+  };
+  const auto own = precisions();
+  for (const bool tf32 : {false, true}) {
+    const TorchScope scope(1, cuda_use_of({.device = "cuda:1", .tf32 = tf32}));
+    EXPECT_THAT(precisions(),
+                testing::Each(tf32 ? at::Float32Precision::TF32 : at::Float32Precision::IEEE));
   }
-
-  const std::string replay_ = device_replay + "train_freq=1 ";
-  const std::string greedy_ = replay_ + "exploration_initial_eps=0 exploration_final_eps=0 ";
-  const std::string rollout_ = "net_arch=[8] n_envs=8 n_steps=1 batch_size=8 ";
-};
-
-// A round here is one step of the environments and one update. Acting takes a transfer each way,
-// the update uploads its minibatch, and the metrics come down at the end.
-TEST_F(CountedTransfers, AreFewAndFromPinnedMemory) {
-  EXPECT_EQ(transfers_of({"ddqn", "CartPole", greedy_}, ""), std::pair(2, 2));
-  EXPECT_EQ(transfers_of({"ddpg", "Pendulum", replay_}, ""), std::pair(2, 2));
-  // Acting uploads its noise too.
-  EXPECT_EQ(transfers_of({"sac", "Pendulum", replay_}, ""), std::pair(3, 2));
-  // It also values the rollout, and its last observation.
-  EXPECT_EQ(transfers_of({"ppo", "CartPole", rollout_}, "n_epochs=1"), std::pair(4, 4));
-}
-
-TEST_F(CountedTransfers, AnUpdateUploadsOnceAndWaitsOnlyForPrioritiesAndTargetKl) {
-  const std::string schedules = "optimizer=adamw lr_schedule=linear max_grad_norm=1 ";
-  const std::vector<std::pair<Outing, int>> cases{
-      {{"ddqn", "CartPole", greedy_ + schedules + "n_heads=3 prior_scale=1 dueling=true"}, 0},
-      {{"qrdqn", "CartPole", greedy_ + "n_quantiles=5"}, 0},
-      {{"dqn", "CartPole", greedy_ + "distribution=categorical prioritized_replay=true"}, 1},
-      {{"td3", "Pendulum", replay_ + schedules + "norm_return=true"}, 0},
-      {{"sac", "Pendulum", replay_ + schedules + "norm_return=true"}, 0},
-      {{"sac", "Pendulum", replay_ + "prioritized_replay=true"}, 1},
-      {{"ppo", "Pendulum", rollout_ + schedules + "clip_schedule=linear"}, 0},
-      {{"ppo", "Pendulum", rollout_ + "target_kl=100"}, 1}};
-  for (const auto& [outing, waits] : cases) {
-    const std::string count = outing.agent == "ppo" ? "n_epochs=" : "gradient_steps=";
-    const auto [uploads, downloads] = transfers_of(outing, count + "2");
-    EXPECT_EQ(transfers_of(outing, count + "4"), std::pair(uploads + 2, downloads + 2 * waits))
-        << outing.agent << " " << outing.settings;
-  }
+  EXPECT_EQ(precisions(), own);
 }
 
 TEST(UpdateMetrics, AddUpOnADeviceAsOnTheCpuAndANanEndsTheRound) {
@@ -177,7 +176,14 @@ TEST(UpdateMetrics, AddUpOnADeviceAsOnTheCpuAndANanEndsTheRound) {
   }
 }
 
-TEST_F(CountedTransfers, NetworksAndMinibatchesAreCheckedAgainstTheDevicesOwnMemory) {
+TEST_F(Simulated, ADeviceThatCannotRunAKernelIsRefusedAtTheStart) {
+  traffic().lacks_kernels = true;
+  EXPECT_THAT([] { start_engine({.device = accelerator()}); },
+              fails_with("its driver is too old for it (no kernel image is available)"));
+  traffic().lacks_kernels = false;
+}
+
+TEST_F(Simulated, NetworksAndMinibatchesAreCheckedAgainstTheDevicesOwnMemory) {
   const std::unique_ptr<EnvFactory> env = find_env("CartPole").factory();
   for (const char* settings : {"net_arch=[4096,4096]", "batch_size=1000000"}) {
     const auto make = [&] { Learner("dqn", *env, settings, {Backend::torch, accelerator(), 1}); };

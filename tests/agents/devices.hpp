@@ -1,23 +1,22 @@
 #pragma once
 
-#include <atomic>
-
+#include "tests/agents/simulated_device.hpp"
 #include "tests/support/agents.hpp"
 
 namespace hone::test {
 
-// "cuda" where there is a GPU. Elsewhere "simulated", a device that computes on the CPU but has
-// tensors of its own, and like a GPU refuses to mix them with the CPU's.
+// "cuda" where there is a GPU, and elsewhere "simulated".
 const std::string& accelerator();
 
-// Between the CPU and the simulated device.
-struct Traffic {
-  std::atomic<int> uploads = 0;
-  // Those that came from pageable memory, or that the CPU waited for.
-  std::atomic<int> slow_uploads = 0;
-  std::atomic<int> downloads = 0;
+// For tests of what only the simulated device can count or refuse.
+class Simulated : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (accelerator() != "simulated") {
+      GTEST_SKIP() << "this needs the simulated device";
+    }
+  }
 };
-Traffic& traffic();
 
 // Both backends on the CPU, and torch on the accelerator.
 inline auto every_placement() {

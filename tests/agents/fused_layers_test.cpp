@@ -63,7 +63,7 @@ void vary_weights(Net& net, const NetworkSpec& spec) {
       values.add_(normal, 0.1);
     }
   }
-  net.network->resample(rng);
+  resample(*net.network, rng);
 }
 
 // A recurrent network gets a few sequences, in which episodes start at random.
@@ -76,8 +76,8 @@ void compare_backends(const NetworkSpec& spec, std::initializer_list<int> batche
   // The gradients accumulate over all the batches.
   for (const int rows : batches) {
     SCOPED_TRACE(concat(spec.describe(), " with ", rows, " rows"));
-    std::vector<std::uint8_t> starts(rows);
-    std::ranges::generate(starts, [&] { return rng.below(5) == 0; });
+    const Tensor starts = host_matrix(rows, 1, at::kByte);
+    std::ranges::generate(elements<std::uint8_t>(starts), [&] { return rng.below(5) == 0; });
     const int sequences = rows % 14 == 0 ? 14 : std::gcd(rows, 6);
     const Inputs inputs{observations_for(spec, rows, rng), normal_matrix(rows, spec.actions, rng),
                         normal_matrix(sequences, spec.state_size(), rng), starts};

@@ -2,101 +2,10 @@
 
 #include <hone/core/evaluate.hpp>
 
-#include "tests/support/agents.hpp"
+#include "tests/agents/families.hpp"
 
 namespace hone::test {
 namespace {
-
-struct Family {
-  std::string agent;
-  Space action;
-  std::string base;
-  std::vector<std::string> options;
-};
-
-const std::vector<std::string> observation_options{"frame_stack=3",
-                                                   "layer_norm=true",
-                                                   "norm_obs=true",
-                                                   "embedding_size=3",
-                                                   "conv_channels=[2] conv_kernels=[2]",
-                                                   "residual_blocks=1 residual_channels=2"};
-const std::string brief_replay =
-    "net_arch=[6] batch_size=4 learning_starts=10 buffer_size=24 n_envs=2 train_freq=2 ";
-const std::string shared = "share_features_extractor=true features_dim=5";
-const std::vector<Family> families{
-    {"dqn",
-     Space::discrete(3),
-     brief_replay + "target_update_interval=8 exploration_final_eps=0.2",
-     {"double_q=true", "prioritized_replay=true", "n_steps=3", "dueling=true", "noisy=factorized",
-      "noisy=independent", "n_heads=3 prior_scale=1", "distribution=categorical n_atoms=5",
-      "distribution=quantile n_quantiles=4", "norm_reward=true", "features_dim=5"}},
-    {"ppo",
-     Space::discrete(3),
-     "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
-     {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3",
-      "rnd=true rnd_features=4", "use_sde=true", "norm_reward=true", shared}},
-    {"ppo",
-     Space::box({-1, 0}, {1, 3}),
-     "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
-     {"recurrent=lstm recurrent_size=3", "rnd=true rnd_features=4",
-      "use_sde=true sde_sample_freq=4"}},
-    {"a2c",
-     Space::multi_discrete({3, 2}),
-     "net_arch=[6] n_envs=2",
-     {"recurrent=lstm recurrent_size=3", "recurrent=gru recurrent_size=3",
-      "share_features_extractor=true"}},
-    {"a3c",
-     Space::box({-1}, {1}),
-     "net_arch=[6] n_workers=1 round_steps=10",
-     {"recurrent=gru recurrent_size=3", "use_sde=true"}},
-    {"td3",
-     Space::box({2}, {6}),
-     brief_replay,
-     {"prioritized_replay=true", "n_steps=3", "norm_return=true", "norm_reward=true", shared}},
-    {"sac",
-     Space::box({2, 0}, {6, 1}),
-     brief_replay,
-     {"prioritized_replay=true", "n_steps=3", "use_sde=true use_sde_at_warmup=true",
-      "share_features_extractor=true"}}};
-
-bool mentions(const std::string& text, const char* word) {
-  return text.find(word) != std::string::npos;
-}
-
-// Random observations of the kind that the options call for, in short episodes that end both ways.
-Script task_for(const std::string& options, const Space& action) {
-  Space observation = Space::uniform_box(-1, 1, {3});
-  if (mentions(options, "embedding")) {
-    observation = Space::multi_discrete({4, 2});
-  } else if (mentions(options, "conv") || mentions(options, "residual")) {
-    observation = mentions(options, "norm_obs") ? Space::uniform_box(0, 9, {2, 3, 3})
-                                                : Space::bytes({2, 3, 3});
-  }
-  const auto show = [observation](Moment& now) { observation.sample(now.rng, now.obs); };
-  return {{observation, action, 5, {}, action.is_choice()},
-          [=](Moment& now, Action taken) {
-            EXPECT_FALSE(action.is_choice() && taken.index() == (now.step - 1) % 3);
-            show(now);
-            return StepResult{taken[0] + now.rng.uniform(), now.rng.below(6) == 0};
-          },
-          show,
-          [](const Moment& now, std::span<std::uint8_t> mask) {
-            std::ranges::fill(mask, 1);
-            mask[now.step % 3] = 0;
-          }};
-}
-
-// The setting that must be named where these cannot go together, or nothing.
-std::string conflict_in(const std::string& options, const Space& action) {
-  if (mentions(options, "embedding")) {
-    for (const char* other : {"norm_obs", "conv_channels", "residual_blocks"}) {
-      if (mentions(options, other)) {
-        return other;
-      }
-    }
-  }
-  return action.is_choice() && mentions(options, "use_sde") ? "use_sde" : "";
-}
 
 void try_options(const Family& family, const std::string& options) {
   SCOPED_TRACE(options);

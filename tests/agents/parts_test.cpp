@@ -7,7 +7,7 @@
 #include "agents/nn/initialize.hpp"
 #include "agents/nn/network_json.hpp"
 #include "core/base/statistics.hpp"
-#include "tests/support/tensors.hpp"
+#include "tests/support/networks.hpp"
 
 namespace hone::test {
 namespace {
@@ -50,8 +50,8 @@ void check_gradient(const NetworkSpec& spec, Backend backend) {
       parameters.modify(array.name).mul_(0.15).add_(array.shape.size() == 1 ? 0.8 : 0);
     }
   }
-  network->resample(rng);
-  const std::vector<std::uint8_t> starts{0, 0, 1, 0, 0, 0};
+  resample(*network, rng);
+  const Tensor starts = mask_matrix(1, {0, 0, 1, 0, 0, 0});
   const Tensor obs = normal_matrix(6, 50, rng);
   const Inputs inputs{
       spec.embedding_size > 0 ? obs.gt(0).add(obs.gt(1).to(at::kFloat)).add(1) : obs,
@@ -137,11 +137,11 @@ TEST(NetworkParts, FactorisedNoiseHasRankOneAndIndependentNoiseHasNot) {
     const auto weights = [&] { return values_of(network->infer({matrix(2, {1, 0, 0, 1})})[0]); };
     EXPECT_THAT(weights(), Each(0));
     Rng rng;
-    network->resample(rng);
+    resample(*network, rng);
     const std::vector<float> w = weights();
     EXPECT_EQ(std::abs(w[0] * w[3] - w[1] * w[2]) < 1e-6, noise == WeightNoise::factorized);
     EXPECT_EQ(weights(), w);
-    network->resample(rng);
+    resample(*network, rng);
     EXPECT_NE(weights(), w);
   }
 }
@@ -154,8 +154,9 @@ TEST(StateDependentNoise, IsKeptForItsPeriodAndHasTheDeviationThatTheActorGives)
   Rng rng;
   parameters.modify().copy_(normal_matrix(1, parameters.layout().size(), rng)[0]);
   const auto actor = make_network(spec, parameters);
-  const Heads& heads = actor->infer({matrix(2, {0.3, -1, 0.3, -1})});
+  Heads heads = actor->infer({matrix(2, {0.3, -1, 0.3, -1})});
   SdeNoise noise(settings, parameters, spec);
+  heads.push_back(noise.log_sigma());
   std::vector<float> scores;
   for (int period = 0; period < 3000; ++period) {
     const std::vector<float> first = listed(noise.step(heads, rng));

@@ -158,7 +158,7 @@ class LikeSb3 : public testing::TestWithParam<Compute> {
     load(critics);
     bool actor_has_learned = false;
     for (int update = 0; update < 12; ++update) {
-      agent.update(batch(update, draws), update);
+      agent.update(batch(update, draws), agent.moves_targets(update));
       const auto metrics = take_metrics(agent.metrics);
       ASSERT_EQ(metrics.contains("train/actor_loss"),
                 !std::isnan(file_.get<double>("actor_loss")[update]));

@@ -163,9 +163,9 @@ TEST(TorchScopes, TurnCudnnsTf32OffUntilTheLastOneEnds) {
   const auto allows = [] { return at::globalContext().allowTF32CuDNN(at::Float32Op::RNN); };
   ASSERT_TRUE(allows());
   {
-    const TorchScope outer(1, true);
+    const TorchScope outer(1, TorchScope::Cuda::exact);
     {
-      const TorchScope inner(1, true);
+      const TorchScope inner(1, TorchScope::Cuda::exact);
     }
     EXPECT_FALSE(allows());
   }

@@ -18,4 +18,10 @@ struct Net {
   std::unique_ptr<Network> network;
 };
 
+inline void resample(Network& network, Rng& rng) {
+  Tensor noise;
+  network.draw_noise(noise, rng);
+  network.set_noise(noise);
+}
+
 }  // namespace hone::test

@@ -13,6 +13,7 @@
 namespace hone {
 
 class Team;
+struct GraphTally;
 
 /// How far a run has come. The run loop owns it, and the agent adds its work to it.
 struct Progress {
@@ -53,6 +54,12 @@ struct Compute {
   int torch_threads = 1;
   /// Internal. The `hone` program's other processes under MPI.
   Team* team = nullptr;
+  /// On a GPU, whether acting and updates are replayed as CUDA graphs.
+  bool cuda_graphs = true;
+  /// On a GPU, whether products and convolutions may round their factors to TF32.
+  bool tf32 = false;
+  /// Internal. Shared by all that one run computes with.
+  std::shared_ptr<GraphTally> graph_tally = nullptr;
 };
 
 /// A learner together with its environments. Budget, evaluation, logs and files belong to the run
