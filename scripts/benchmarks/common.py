@@ -31,6 +31,18 @@ class Job:
     steps: int
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    def arguments(self, preset: bool = False) -> list[str]:
+        """Those of the hone program."""
+        settings = {} if preset else {"eval_every": 0, "final_eval_episodes": 1}
+        arguments = ["train", self.agent, self.env, "--steps", str(self.steps), "--seed", "1"]
+        arguments += [] if preset else ["--no-preset"]
+        for key, value in {**settings, **self.settings}.items():
+            arguments += [
+                "--set",
+                f"{key}={value if isinstance(value, str) else json.dumps(value)}",
+            ]
+        return arguments
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -63,16 +75,8 @@ class Hone:
         return json.loads(output), usage.ru_maxrss * 1024 / 1e6
 
     def train(self, job: Job, *flags: str, preset: bool = False) -> Outcome:
-        settings = {} if preset else {"eval_every": 0, "final_eval_episodes": 1}
-        arguments = ["train", job.agent, job.env, "--steps", str(job.steps), "--seed", "1", *flags]
-        arguments += [] if preset else ["--no-preset"]
-        for key, value in {**settings, **job.settings}.items():
-            arguments += [
-                "--set",
-                f"{key}={value if isinstance(value, str) else json.dumps(value)}",
-            ]
         with tempfile.TemporaryDirectory() as folder:
-            result, peak = self.json(*arguments, "--out", folder)
+            result, peak = self.json(*job.arguments(preset), *flags, "--out", folder)
             policy = hashlib.sha256(Path(folder, "policy.safetensors").read_bytes()).hexdigest()
         return Outcome(result["steps"], result["train_seconds"], peak, policy)
 

@@ -29,7 +29,7 @@ def make_envs(job: Job, settings: dict[str, Any], seed: int) -> Any:
     return VecFrameStack(make_vec_env(task, count, seed=seed), settings.pop("frame_stack"))
 
 
-def make_model(package: str, job: Job, activation: Any, seed: int = 1) -> Any:
+def make_model(package: str, job: Job, activation: Any, seed: int = 1, device: str = "cpu") -> Any:
     import numpy as np
     from stable_baselines3.common.noise import NormalActionNoise
 
@@ -54,11 +54,13 @@ def make_model(package: str, job: Job, activation: Any, seed: int = 1) -> Any:
     if "features_dim" in settings:
         kind = "CnnPolicy"
         policy["features_extractor_kwargs"] = {"features_dim": settings.pop("features_dim")}
+        if package == "sbx" and job.agent == "dqn":  # it takes that width from net_arch
+            policy["net_arch"] = [policy.pop("features_extractor_kwargs")["features_dim"]]
     if settings.pop("recurrent", None) == "lstm":
         package, algorithm, kind = "sb3_contrib", "RecurrentPPO", "MlpLstmPolicy"
         policy["lstm_hidden_size"] = settings.pop("recurrent_size")
     return getattr(importlib.import_module(package), algorithm)(
-        kind, envs, seed=seed, device="cpu", policy_kwargs=policy, **settings
+        kind, envs, seed=seed, device=device, policy_kwargs=policy, **settings
     )
 
 
