@@ -53,9 +53,12 @@ def pack_libraries(archive: Path, names: list[str], library_folder: str) -> None
     own, everything = files_of(names), files_of(with_dependencies(names))
     pkg_config = Path(shutil.which("pkg-config") or "/usr/bin/pkg-config").resolve()
     linked = {path for path in own if path.suffix == ".so"}
-    shared = linked | loaded_by([*linked, pkg_config])
-    real = {path.resolve() for path in shared}
-    shared |= {path for path in everything if path.resolve() in real}
+    real = {path.resolve() for path in linked | loaded_by([*linked, pkg_config])}
+    # The linker and the loader each know a library by another name.
+    candidates = [
+        path for folder in {each.parent for each in real} for path in folder.glob("*.so*")
+    ]
+    shared = [path for path in candidates + everything if path.resolve() in real]
     plain = [path for path in everything if BUILD_INPUT.fullmatch(str(path))]
     plain += [path for path in own if path.suffix == ".a"]
 

@@ -37,6 +37,8 @@ def learn(model: Any, report: Report) -> None:
 def stable_baselines3(job: Job, device: str, report: Report) -> None:
     import torch
 
+    if device == "cpu":  # as on Hone's torch backend, since small networks lose time on several
+        torch.set_num_threads(1)
     model = make_model("stable_baselines3", job, torch.nn.ReLU, device=device)
     if model.device.type != device:  # it falls back on the CPU without a word
         raise RuntimeError(f"Stable-Baselines3 runs on {model.device}, not on {device}")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 # The time that a command gets to end by itself, once it has been told to.
-GRACE_SECONDS = 5
+GRACE_SECONDS = 10
 
 Command = Sequence[str | Path]
 

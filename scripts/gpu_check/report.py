@@ -23,7 +23,8 @@ def has_hone_failed(results: Results, device: str) -> bool:
 
 
 def speeds(rows: list[Row], results: Results, device: str) -> Table:
-    table = Table(["Steps per second", *HONE, *PEERS, "Graph replays"])
+    title = "Steps per second" if device == "cuda" else "Steps per second, with the CPU as CUDA"
+    table = Table([title, *HONE, *PEERS, "Graph replays"])
     for row in rows:
         rates = rates_of(row, results)
         cells = [

@@ -58,6 +58,8 @@ class Race:
         summary, log = folder / "summary.json", self.log_of(row, contender)
         with started(command, log, seconds, output=summary) as running:
             rates = watch(running, folder / "run/metrics.jsonl", job.steps)
+        if contender != GRAPHS:
+            return Result(tuple(rates))
         try:
             replays = json.loads(summary.read_text()).get("graph_replays")
         except ValueError as error:
@@ -96,6 +98,6 @@ class Race:
                 share = max(share, min(OVERDRAFT * share, 0.5))
                 result = self.time(row, contender, min(share * budget.left(), LONGEST_SECONDS))
                 results[row.name, contender] = result
-                outcome = result.failure or f"{max(result.rates):,.0f} steps a second"
+                outcome = result.failure or f"{max(result.rates):,.1f} steps a second"
                 say(f"{row.name}: {contender}: {outcome}")
         return results
