@@ -48,8 +48,9 @@ def loaded_by(binaries: Iterable[Path]) -> set[Path]:
     return {path for path in found if not TOOLCHAIN_LIBRARY.fullmatch(path.name)}
 
 
-def pack_libraries(archive: Path, names: list[str], library_folder: str) -> None:
+def pack_libraries(archive: Path, names: list[str]) -> bundle.Manifest:
     """Headers, CMake's and pkg-config's files, and the libraries that Hone links or loads."""
+    library_folder = f"usr/lib/{output_of('g++', '-print-multiarch').strip()}"
     own, everything = files_of(names), files_of(with_dependencies(names))
     pkg_config = Path(shutil.which("pkg-config") or "/usr/bin/pkg-config").resolve()
     linked = {path for path in own if path.suffix == ".so"}
@@ -74,6 +75,9 @@ def pack_libraries(archive: Path, names: list[str], library_folder: str) -> None
                 link = tarfile.TarInfo(f"{library_folder}/{name}")
                 link.type, link.linkname = tarfile.SYMTYPE, target
                 tar.addfile(link)
+    return bundle.Manifest(
+        platform.machine(), platform.libc_ver()[1], library_folder, bundle.needs()
+    )
 
 
 def download_wheels(folder: Path) -> None:
@@ -94,16 +98,11 @@ def pack(folder: Path) -> None:
         raise UnusableError(f"{folder} exists, and is neither a bundle nor an empty folder")
     folder.mkdir(parents=True, exist_ok=True)
     packages.install()
-    names = packages.libraries()
-    library_folder = f"usr/lib/{output_of('g++', '-print-multiarch').strip()}"
-    manifest = bundle.Manifest(
-        platform.machine(), platform.libc_ver()[1], library_folder, bundle.needs()
-    )
     # An earlier bundle stays whole until the new one is complete.
     with tempfile.TemporaryDirectory() as temporary:
         stage = Path(temporary)
         say("packing the Debian libraries")
-        pack_libraries(stage / bundle.LIBRARIES, names, library_folder)
+        manifest = pack_libraries(stage / bundle.LIBRARIES, packages.libraries())
         say("downloading the peers' wheels")
         download_wheels(stage / bundle.WHEELS)
         (stage / bundle.MANIFEST).write_text(json.dumps(vars(manifest), indent=2) + "\n")

@@ -77,9 +77,8 @@ def test_a_bundle_that_cannot_work_is_refused(tmp_path, change, message):
 
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="bundles are made on Debian or Ubuntu")
 def test_a_program_built_from_a_bundle_loads_the_bundles_libraries(tmp_path):
-    pack.pack_libraries(tmp_path / bundle.LIBRARIES, ["libcsv-dev"], "usr/lib")
-    packed = bundle.Bundle(tmp_path, bundle.Manifest("", "", "usr/lib", []))
-    options = packed.unpack(tmp_path / "sysroot", tmp_path / "log", 60)
+    manifest = pack.pack_libraries(tmp_path / bundle.LIBRARIES, ["libcsv-dev"])
+    options = bundle.Bundle(tmp_path, manifest).unpack(tmp_path / "sysroot", tmp_path / "log", 60)
     (tmp_path / "a.cpp").write_text("#include <csv.h>\nint main() { return !csv_strerror(0); }")
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.25)\nproject(a CXX)\nfind_package(PkgConfig REQUIRED)\n"
@@ -87,7 +86,8 @@ def test_a_program_built_from_a_bundle_loads_the_bundles_libraries(tmp_path):
     )
     for command in (["cmake", "-GNinja", "-Bbuild", *options], ["ninja", "-Cbuild"]):
         subprocess.run(command, cwd=tmp_path, check=True)
-    assert f"{tmp_path}/sysroot/usr/lib/libcsv.so" in pack.output_of("ldd", tmp_path / "build/a")
+    loaded = pack.output_of("ldd", tmp_path / "build/a")
+    assert f"{tmp_path}/sysroot/{manifest.library_folder}/libcsv.so" in loaded
 
 
 # Speaks as GoogleTest does, and lists its one test under the name for a GPU.
