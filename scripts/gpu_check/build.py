@@ -8,11 +8,12 @@ from pathlib import Path
 
 from benchmarks.common import core_count
 from gpu_check.host import Host
-from gpu_check.process import ROOT, PartError, run
+from gpu_check.process import ROOT, PartError, run, say
 
 TARGETS = ("hone", "agents_tests")
 # With the lines that follow it.
 ERROR = re.compile(r"^.*(?:error:|CMake Error|undefined reference).*\n(?:.*\n){0,3}", re.MULTILINE)
+WARNING = re.compile(r"^CMake Warning at .*\n(?: .*\n)*", re.MULTILINE)
 
 
 def configure(folder: Path, host: Host, options: list[str], log: Path, seconds: float) -> None:
@@ -26,6 +27,9 @@ def configure(folder: Path, host: Host, options: list[str], log: Path, seconds: 
         f"-DLibTorch_ROOT={host.torch_folder}",
     ]
     run_showing_errors([*command, *options], log, seconds)
+    # One of them says why a build has no graphs.
+    for warning in WARNING.findall(log.read_text(errors="replace")):
+        say(" ".join(warning.split()))
 
 
 def compile_targets(folder: Path, log: Path, seconds: float) -> None:

@@ -50,9 +50,9 @@ class Race:
         flags = []
         if contender != CPU:
             flags = ["--device", self.device, "--backend", "torch"]
-            job = changed(job, tf32=True) if self.tf32 else job
+            job = changed(job, **{"run.tf32": True}) if self.tf32 else job
         if contender == NO_GRAPHS:
-            job = changed(job, cuda_graphs=False)
+            job = changed(job, **{"run.cuda_graphs": False})
         arguments = replace(job, steps=ENDLESS_STEPS).arguments()
         command = [str(self.hone), *arguments, *flags, "--json", "--out", str(folder / "run")]
         summary, log = folder / "summary.json", self.log_of(row, contender)

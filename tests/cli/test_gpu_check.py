@@ -154,6 +154,13 @@ def test_hone_is_timed_and_a_peer_that_hangs_or_is_missing_costs_only_its_own_fi
     assert (result.failure, len(result.rates)) == ("", timing.WINDOWS)
 
 
+def test_hone_takes_the_settings_of_the_check_and_reports_its_replays(hone, monkeypatch):
+    monkeypatch.setattr(timing, "WINDOW_SECONDS", 0.01)
+    race = speed.Race(hone.binary, Path(sys.executable), "cpu", True, hone.folder, {})
+    assert race.time(rows.ROWS[-1], rows.NO_GRAPHS, 60).failure == ""
+    assert race.time(rows.ROWS[-1], rows.GRAPHS, 60).graph_replays == 0
+
+
 def test_a_cuda_row_without_replays_is_flagged_and_a_missing_peer_is_only_noted():
     results = {(SAC.name, who): speed.Result((900, 1000), graph_replays=7) for who in rows.HONE}
     results[SAC.name, rows.SB3] = speed.Result((200,))
