@@ -24,6 +24,16 @@ if(HONE_CUDA)
 endif()
 find_package(LibTorch 2.10 REQUIRED ${libtorch_components})
 
+# Gymnasium's models use attributes that a later MuJoCo is to drop.
+set(mujoco_versions 4.2...<4.3)
+if(NOT DEFINED HONE_MUJOCO)
+  find_package(MuJoCo ${mujoco_versions} QUIET)
+endif()
+option(HONE_MUJOCO "Build the MuJoCo tasks; on where MuJoCo is found" ${MuJoCo_FOUND})
+if(HONE_MUJOCO)
+  find_package(MuJoCo ${mujoco_versions} REQUIRED)
+endif()
+
 add_subdirectory(core)
 add_subdirectory(envs)
 add_subdirectory(agents)

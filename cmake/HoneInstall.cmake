@@ -19,6 +19,13 @@ foreach(component core envs agents viz)
   install(EXPORT hone-${component} NAMESPACE hone:: DESTINATION "${package_folder}")
 endforeach()
 
+if(HONE_MUJOCO)
+  set(licenses "${CMAKE_INSTALL_DOCDIR}/licenses")
+  install(IMPORTED_RUNTIME_ARTIFACTS MuJoCo::MuJoCo)
+  install(FILES ${MuJoCo_LICENSES} DESTINATION "${licenses}/mujoco")
+  install(FILES "${MuJoCo_MODELS_LICENSE}" DESTINATION "${licenses}/gymnasium")
+endif()
+
 configure_file(cmake/honeConfig.cmake.in honeConfig.cmake @ONLY)
 write_basic_package_version_file(honeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/FindLibTorch.cmake "${PROJECT_BINARY_DIR}/honeConfig.cmake"

@@ -89,15 +89,21 @@ endfunction()
 
 # Compiles the files of one type under FOLDER in, so that a binary needs no files beside it.
 # "FOLDER.inc" has a row {"path without its extension", "contents"} for each.
+#   FROM    where the files are, if they are not among the sources
+#   FOOTER  text to put after each, such as a licence
 function(hone_embed target folder type)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*.${type}")
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "FROM;FOOTER" "")
+  if(NOT arg_FROM)
+    set(arg_FROM "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
+  endif()
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS "${arg_FROM}/*.${type}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(rows "")
   foreach(file IN LISTS files)
-    file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}/${folder}" "${file}")
+    file(RELATIVE_PATH name "${arg_FROM}" "${file}")
     cmake_path(REMOVE_EXTENSION name LAST_ONLY)
     file(READ "${file}" text)
-    string(APPEND rows "{\"${name}\", R\"text(${text})text\"},\n")
+    string(APPEND rows "{\"${name}\", R\"text(${text}${arg_FOOTER})text\"},\n")
   endforeach()
   file(CONFIGURE OUTPUT "generated/${folder}.inc" CONTENT "@rows@" @ONLY)
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

@@ -20,7 +20,7 @@ USES: dict[str, set[str]] = {
 # Within a component, a folder may include itself and those before it.
 ORDER = {
     "core": "base os io draw env games eval team run history",
-    "envs": "common classic box2d diagnostic games gym api",
+    "envs": "common classic box2d mujoco diagnostic games gym api",
     "agents": "tensor kernels nn backends optim preprocess buffers distributions losses"
     " losses/fused search policy models collect export algorithms api",
     "viz": "paint charts stage board record window api",
@@ -36,6 +36,7 @@ LIBRARIES = {
     ("ATen/", "c10/", "torch/"): ("agents/",),
     ("hwy/",): ("agents/kernels/",),
     ("box2d/",): ("envs/box2d/",),
+    ("mujoco/",): ("envs/mujoco/",),
     ("SFML/", "X11/"): ("viz/window/",),
     ("cairo", "pango/", "gif_lib.h"): ("viz/paint/",),
     ("CLI/",): ("cli/",),

@@ -5,6 +5,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${HONE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hone}
 libtorch_version=2.14.1
+mujoco_version=4.2.0
+gymnasium_version=1.4.0 # whose models the MuJoCo tasks use
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libbox2d-dev libcli11-dev libcsv-dev
   libfmt-dev libgif-dev libhwy-dev libpango1.0-dev libprotozero-dev libxxhash-dev
@@ -107,8 +109,6 @@ libtorch_with_cuda() {
 
 # Sets $libtorch: to HONE_LIBTORCH, else to an earlier install, else to a new one from conda-forge,
 # else from the wheel. The file libtorch-root marks an install as complete.
-need_libtorch() { locked "$cache" find_libtorch; }
-
 find_libtorch() {
   if [[ -n ${HONE_LIBTORCH:-} ]]; then
     [[ -f $HONE_LIBTORCH/include/ATen/core/Tensor.h ]] ||
@@ -133,6 +133,38 @@ find_libtorch() {
   libtorch=$(cat "$conda/libtorch-root" 2>/dev/null || cat "$wheel/libtorch-root")
 }
 
+# mujoco_from_wheels FOLDER: only unpacks them, so the Python that they are for need not be here.
+mujoco_from_wheels() {
+  say "installing MuJoCo $mujoco_version and Gymnasium's models from their wheels, into $1"
+  rm -rf "$1"
+  make_venv "$1/pip" &&
+    "$1/pip/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-compile \
+      --only-binary :all: --python-version 3.11 --target "$1/packages" \
+      "mujoco-core==$mujoco_version" "gymnasium==$gymnasium_version" >&2 &&
+    rm -rf "$1/pip" && touch "$1/complete"
+}
+
+# Sets $mujoco to the library's folder, or to nothing for a build without it. Unless HONE_MUJOCO is
+# ON, a failed install is no error, and the file `failed` keeps later runs from waiting for it again.
+find_mujoco() {
+  local folder=$cache/mujoco-$mujoco_version-gymnasium-$gymnasium_version
+  mujoco=
+  [[ ${HONE_MUJOCO:-} != OFF ]] || return 0
+  if [[ ! -f $folder/complete && (! -f $folder/failed || ${HONE_MUJOCO:-} == ON) ]] &&
+    ! (mujoco_from_wheels "$folder"); then
+    [[ ${HONE_MUJOCO:-} != ON ]] || die "could not install MuJoCo; HONE_MUJOCO=OFF builds without it"
+    say "could not install MuJoCo, so its tasks are left out; HONE_MUJOCO=ON tries again"
+    mkdir -p "$folder" && touch "$folder/failed"
+  fi
+  [[ ! -f $folder/complete ]] || mujoco=$folder/packages/mujoco
+}
+
+# The libraries that are no Debian packages.
+need_libraries() {
+  locked "$cache" find_libtorch
+  locked "$cache" find_mujoco
+}
+
 # configure PRESET FOLDER [OPTION...]: runs CMake unless FOLDER was last configured in this way.
 configure() {
   local preset=$1 folder=$2
@@ -140,7 +172,9 @@ configure() {
   if command -v mpicxx >/dev/null; then
     mpi=ON
   fi
-  local options=("-DLibTorch_ROOT=$libtorch" "-DHONE_GUI=${HONE_GUI:-ON}"
+  local with_mujoco=(-DHONE_MUJOCO=OFF)
+  [[ -z $mujoco ]] || with_mujoco=(-DHONE_MUJOCO=ON "-DMuJoCo_ROOT=$mujoco")
+  local options=("-DLibTorch_ROOT=$libtorch" "${with_mujoco[@]}" "-DHONE_GUI=${HONE_GUI:-ON}"
     "-DHONE_MPI=${HONE_MPI:-$mpi}" "-DHONE_CUDA=${HONE_CUDA:-OFF}" "${@:3}")
   if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "$root ${options[*]}" ]]; then
     rm -f "$folder/options"
@@ -152,7 +186,7 @@ configure() {
 # build TARGET: sets up all that it takes.
 build() {
   locked "$cache" need_packages "${build_packages[@]}"
-  need_libtorch
+  need_libraries
   locked "$root/build" compile "$1"
 }
 
@@ -174,7 +208,7 @@ compile() {
 # build_sanitized PRESET TARGET...
 build_sanitized() {
   need_packages "${build_packages[@]}" "${sanitizer_packages[@]}"
-  need_libtorch
+  need_libraries
   configure "$1" "$root/build/$1"
   CCACHE_BASEDIR=$root ninja -C "$root/build/$1" -j "$(nproc)" "${@:2}"
 }

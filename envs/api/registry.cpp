@@ -6,10 +6,25 @@
 #include "envs/api/plugin.hpp"
 #include "envs/common/factories.hpp"
 #include "envs/gym/gym_env.hpp"
+#include "envs/mujoco/factories.hpp"
+
+#ifdef HONE_MUJOCO
+#define HONE_IF_MUJOCO(factory) mujoco::factory
+#else
+#define HONE_IF_MUJOCO(factory) refuse_without_mujoco
+#endif
 
 namespace hone {
+namespace {
 
-const std::vector<EnvEntry>& builtin_envs() {
+EnvFactoryPtr refuse_without_mujoco() {
+  throw InputError(
+      "this task needs MuJoCo, and Hone was built without it; build with HONE_MUJOCO=ON, or give "
+      "gym:ID to run the task through Python");
+}
+
+// With those that this build lacks.
+const std::vector<EnvEntry>& known_envs() {
   using enum Velocity;
   using enum Actions;
   static const std::vector<EnvEntry> envs{
@@ -30,6 +45,17 @@ const std::vector<EnvEntry>& builtin_envs() {
       {"BipedalWalker-v3", "Walk over rough ground", [] { return bipedal_walker(Course::normal); }},
       {"BipedalWalkerHardcore-v3", "Walk over stumps, pits and stairs",
        [] { return bipedal_walker(Course::hardcore); }},
+      {"InvertedPendulum-v5", "Balance a pole on a cart, in MuJoCo",
+       HONE_IF_MUJOCO(inverted_pendulum)},
+      {"InvertedDoublePendulum-v5", "Balance one pole on top of another",
+       HONE_IF_MUJOCO(inverted_double_pendulum)},
+      {"Reacher-v5", "Bring an arm's tip to a target", HONE_IF_MUJOCO(reacher)},
+      {"Swimmer-v5", "Swim with three links", HONE_IF_MUJOCO(swimmer)},
+      {"Hopper-v5", "Hop forward on one leg", HONE_IF_MUJOCO(hopper)},
+      {"HalfCheetah-v5", "Run with a front leg and a back leg", HONE_IF_MUJOCO(half_cheetah)},
+      {"Walker2d-v5", "Walk upright on two legs, in a plane", HONE_IF_MUJOCO(walker_2d)},
+      {"Ant-v5", "Walk on four legs", HONE_IF_MUJOCO(ant)},
+      {"Humanoid-v5", "Run upright with 17 motors", HONE_IF_MUJOCO(humanoid)},
       {"FrozenLake-v1", "Cross slippery ice; observations are discrete", frozen_lake},
       {"DeepSea-v0", "Find a reward that random actions never reach", deep_sea},
       {"Catch-v0", "Catch a falling ball, seen as pixels", catch_ball},
@@ -42,9 +68,20 @@ const std::vector<EnvEntry>& builtin_envs() {
   return envs;
 }
 
+}  // namespace
+
+const std::vector<EnvEntry>& builtin_envs() {
+  static const std::vector<EnvEntry> envs = [] {
+    std::vector<EnvEntry> built = known_envs();
+    std::erase_if(built, [](const EnvEntry& env) { return env.factory == refuse_without_mujoco; });
+    return built;
+  }();
+  return envs;
+}
+
 const EnvEntry* lookup_env(std::string_view name) {
   const std::string typed = lower_case(name);
-  for (const EnvEntry& env : builtin_envs()) {
+  for (const EnvEntry& env : known_envs()) {
     const std::string id = lower_case(env.id);
     if (typed == id || typed == id.substr(0, id.rfind("-v"))) {
       return &env;

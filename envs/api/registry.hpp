@@ -13,9 +13,11 @@ struct EnvEntry {
   std::unique_ptr<EnvFactory> (*factory)();
 };
 
+// Those that this build has.
 const std::vector<EnvEntry>& builtin_envs();
 
-// Forgives letter case and a missing "-vN". Null if there is no such environment.
+// Forgives letter case and a missing "-vN". Null if there is no such environment. A build without
+// MuJoCo still finds its tasks, whose factories then throw InputError.
 const EnvEntry* lookup_env(std::string_view name);
 // The same, but throws InputError with the nearest name.
 const EnvEntry& find_env(std::string_view name);

@@ -6,14 +6,14 @@
 #include <cmath>
 #include <numbers>
 
-#include "envs/classic/classic_env.hpp"
 #include "envs/common/factories.hpp"
 #include "envs/common/scenery.hpp"
+#include "envs/common/settable_env.hpp"
 
 namespace hone {
 namespace {
 
-class Acrobot final : public ClassicEnv {
+class Acrobot final : public SettableEnv {
  public:
   EnvSpec spec() const override {
     constexpr auto shoulder = static_cast<float>(top_shoulder_spin);

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "envs/classic/classic_env.hpp"
 #include "envs/common/factories.hpp"
 #include "envs/common/scenery.hpp"
+#include "envs/common/settable_env.hpp"
 
 namespace hone {
 namespace {
 
-class MountainCar final : public ClassicEnv {
+class MountainCar final : public SettableEnv {
  public:
   struct Options {
     Actions actions = Actions::discrete;

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <numbers>
 
-#include "envs/classic/classic_env.hpp"
 #include "envs/common/factories.hpp"
 #include "envs/common/scenery.hpp"
+#include "envs/common/settable_env.hpp"
 
 namespace hone {
 namespace {
 
-class Pendulum final : public ClassicEnv {
+class Pendulum final : public SettableEnv {
  public:
   struct Options {
     Velocity velocity = Velocity::shown;

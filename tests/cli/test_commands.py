@@ -140,7 +140,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(hone, run):
         "train pop cartpole": "did you mean 'ppo'?",
         "train ppo cartpol": "did you mean 'CartPole-v1'?",
         "train cartpole ppo": "the choices are ",
-        "train ppo HalfCheetah-v5": "gym:ID",
+        "train ppo Pusher-v5": "gym:ID",
         "train ppo cartpole --learning_rate 0.1": "--set KEY=VALUE",
         "train ppo": "ENV is required",
         "train ppo cartpole --step 5": "did you mean '--steps'?",

@@ -4,7 +4,7 @@
 #include "core/base/statistics.hpp"
 #include "core/eval/playthrough.hpp"
 #include "envs/api/registry.hpp"
-#include "envs/classic/classic_env.hpp"
+#include "envs/common/settable_env.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace hone::test {
@@ -39,7 +39,7 @@ TEST_P(ClassicControl, OneStepFromEachRecordedStateMatches) {
   EXPECT_TRUE(id.starts_with("Pendulum") || std::ranges::count(terminated, 1) > 0);
   std::vector<float> obs(spec.observation.size());
   for (std::size_t i = 0; i < rewards.size(); ++i) {
-    dynamic_cast<ClassicEnv&>(*env).set_state(
+    dynamic_cast<SettableEnv&>(*env).set_state(
         row_of(file.get<double>(name + ".state"), i, file.shape(name + ".state")[1]));
     const StepResult result =
         env->step(Action(row_of(file.get<float>(name + ".action"), i, 1)), obs);
