@@ -31,7 +31,7 @@ class Ant final : public Locomotion {
   explicit Ant(const Options& options)
       : Locomotion(options.locomotion, {.ground_coordinates = 2, .velocity_noise = Noise::normal},
                    {.reward_threshold = 6000,
-                    .staging = {.width = 4.4, .height = 0.5, .azimuth = 18, .elevation = 24}}),
+                    .staging = {.width = 4.4, .height = 0.4, .azimuth = 18, .elevation = 24}}),
         contacts_(options.contacts),
         forces_(Range::parse("contact_force_range", options.contact_force_range)),
         main_body_(find_body(options.main_body)) {}

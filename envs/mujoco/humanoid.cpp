@@ -39,8 +39,8 @@ class Humanoid final : public Locomotion {
   explicit Humanoid(const Options& options)
       : Locomotion(options.locomotion, {.ground_coordinates = 2},
                    {.staging = {.width = 3.9,
-                                .height = 0.85,
-                                .azimuth = 32,
+                                .height = 0.8,
+                                .azimuth = 42,
                                 .accents = {{"left", palette::rust},
                                             {"waist", palette::cream},
                                             {"pelvis", palette::cream}}}}),

@@ -36,7 +36,7 @@ Color color_of_body(const mjModel& model, int body, const Staging& staging) {
 }
 
 // From back to front. The parts of a planar model are all equally far, and lie in a fixed order:
-// the world, and then each limb under the body that it hangs from.
+// the world, then each limb under the body that it hangs from, and spheres on top.
 std::vector<Part> parts_of(const Simulation& simulation, const Staging& staging,
                            const Camera& camera) {
   const mjModel& model = simulation.model();
@@ -47,12 +47,18 @@ std::vector<Part> parts_of(const Simulation& simulation, const Staging& staging,
       parts.push_back({Solid(simulation, geom), color_of_body(model, body, staging), body});
     }
   }
+  for (const Part& ball : parts) {
+    if (ball.solid.is_sphere()) {
+      std::ranges::for_each(parts, [&](Part& part) { part.solid.trim_to(ball.solid); });
+    }
+  }
   const bool is_planar = model.jnt_type[0] != mjJNT_FREE;
   std::ranges::stable_sort(parts, std::greater(), [&](const Part& part) {
     if (part.body == 0) {
       return HUGE_VAL;
     }
-    return is_planar ? part.body : camera.depth_of(part.solid.center());
+    const double layer = part.solid.is_sphere() ? 0 : part.body;
+    return is_planar ? layer : camera.depth_of(part.solid.center());
   });
   return parts;
 }
@@ -69,7 +75,10 @@ void add_backdrop(Scene& scene, const Camera& camera) {
   scenery::add_sky(scene, {view.x, view.y}, view.width);
   const double depth = std::min(camera.horizon() - view.y, view.height);
   if (depth < view.height) {
-    scenery::add_hills(scene, camera.horizon() - 0.03 * view.height);
+    scene.add(Gradient{{view.x, camera.horizon(), view.width, view.height - depth},
+                       palette::horizon,
+                       palette::horizon.faded(0)});
+    scenery::add_hills(scene, camera.horizon() - 0.05 * view.height);
   }
   scene.add(Gradient{{view.x, view.y, view.width, depth}, near_floor, far_floor});
 }
@@ -119,7 +128,7 @@ void add_distances(Scene& scene, const Camera& camera, Vec3 target, const Stagin
 
 // A dark rim, and then ever smaller and lighter copies, each a little nearer to the light.
 void add_part(Scene& scene, const Camera& camera, const Part& part) {
-  constexpr int shades = 7;
+  constexpr int shades = 10;
   const Vec3 sight = (part.solid.center() - camera.eye()).unit();
   const Vec3 to_light = (dot(sunlight, sight) * sight - sunlight).unit();
   const double thickness = part.solid.thickness();

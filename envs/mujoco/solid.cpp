@@ -65,6 +65,22 @@ Solid Solid::shrunk(double depth, Vec3 shift) const {
   return smaller;
 }
 
+void Solid::trim_to(const Solid& sphere) {
+  if (type_ != mjGEOM_CAPSULE) {
+    return;
+  }
+  const double radius = half_size_.x;
+  const double half_length = half_size_.z - radius;
+  const Vec3 outwards = std::copysign(1.0, dot(center_ - sphere.center_, axes_[2])) * axes_[2];
+  const Vec3 start = center_ - half_length * outwards - sphere.center_;
+  const double burial = sphere.thickness() - radius - std::sqrt(dot(start, start));
+  if (burial > 0) {
+    const double cut = std::min(burial + 0.75 * radius, 2 * half_length);
+    center_ = center_ + cut / 2 * outwards;
+    half_size_.z -= cut / 2;
+  }
+}
+
 Vec3 Solid::support(Vec3 towards) const {
   const auto stretched = [&](Vec3 point) {
     return Vec3{half_size_.x * point.x, half_size_.y * point.y, half_size_.z * point.z};

@@ -18,10 +18,14 @@ class Solid {
   Solid(const Simulation& simulation, int geom);
 
   Vec3 center() const { return center_; }
+  bool is_sphere() const { return type_ == mjGEOM_SPHERE; }
   // Half its size where that is least.
   double thickness() const;
   // With `depth` taken off all round, and then moved.
   Solid shrunk(double depth, Vec3 shift) const;
+  // If this is a capsule that starts deep inside `sphere`, cuts off that end, which would otherwise
+  // be painted over the sphere.
+  void trim_to(const Solid& sphere);
   // The points of its surface that bound it when it is seen along `sight`.
   std::vector<Vec3> outline(Vec3 sight) const;
 
