@@ -2,7 +2,8 @@
 """Rewrites the tables of settings in docs/ from `hone describe`.
 
 A table stands between `<!-- settings: NAME... -->` and `<!-- end -->`. The names are agents, which
-get a column of defaults each, or `run`, or `environments`.
+get a column of defaults each, or `run`, `environments` or `mujoco`. A build without MuJoCo leaves
+that last table as it is.
 """
 
 import argparse
@@ -10,6 +11,8 @@ import json
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"(<!-- settings: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
+@cache
 def ask(hone: Path, *arguments: str) -> Any:
     return json.loads(subprocess.check_output([hone, *arguments, "--json"]))
 
@@ -45,21 +49,44 @@ def run_rows(hone: Path) -> list[list[str]]:
     return [["Setting", "Default", "Takes", "Meaning"], *rows]
 
 
+def environment_options(hone: Path, of_mujoco: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    for env in ask(hone, "list")["envs"]:
+        options = {s["name"]: s for s in ask(hone, "describe", env["name"])["settings"]}
+        options.pop("env.max_episode_steps", None)
+        if ("env.xml_file" in options) == of_mujoco:
+            yield from ((env["name"], option) for option in options.values())
+
+
 def environment_rows(hone: Path) -> list[list[str]]:
     """Each option once, under the first environment that has it."""
     rows = {"": ["Environment", "Option", "Default", "Takes", "Meaning"]}
-    for env in ask(hone, "list")["envs"]:
-        for s in ask(hone, "describe", env["name"])["settings"]:
-            if s["name"] != "env.max_episode_steps":
-                row = [env["name"], code(s["name"]), code(s["default"]), *meaning(s)]
-                rows.setdefault(s["name"] + s["help"], row)
+    for env, s in environment_options(hone, of_mujoco=False):
+        row = [env, code(s["name"]), code(s["default"]), *meaning(s)]
+        rows.setdefault(s["name"] + s["help"], row)
     return list(rows.values())
 
 
-def table(hone: Path, names: str) -> str:
-    special = {"run": run_rows, "environments": environment_rows}
+def mujoco_rows(hone: Path) -> list[list[str]]:
+    """Each option once, with the tasks that have each of its defaults."""
+    options: dict[tuple[str, ...], dict[str, list[str]]] = {}
+    for env, s in environment_options(hone, of_mujoco=True):
+        tasks = options.setdefault((code(s["name"]), *meaning(s)), {})
+        tasks.setdefault(code(s["default"]), []).append(env.removesuffix("-v5"))
+    rows = [["Option", "Default", "Takes", "Meaning"]]
+    for (name, *rest), tasks in options.items():
+        defaults = [f"{value} ({', '.join(names)})" for value, names in tasks.items()]
+        rows.append([name, ", ".join(defaults), *rest])
+    return rows
+
+
+def rewritten(hone: Path, block: re.Match[str]) -> str:
+    special = {"run": run_rows, "environments": environment_rows, "mujoco": mujoco_rows}
+    start, names, end = block.groups()
     header, *rows = special[names](hone) if names in special else agent_rows(hone, names.split())
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+    if names == "mujoco" and not rows:
+        return block[0]
+    lines = [f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows]]
+    return start + "".join(lines) + end
 
 
 def main() -> int:
@@ -70,7 +97,7 @@ def main() -> int:
     stale = False
     for page in sorted((ROOT / "docs").rglob("*.md")):
         old = page.read_text(encoding="utf-8")
-        new = BLOCK.sub(lambda m: m[1] + table(arguments.hone, m[2]) + m[3], old)
+        new = BLOCK.sub(lambda m: rewritten(arguments.hone, m), old)
         if new != old and arguments.check:
             print(f"{page.relative_to(ROOT)} is stale; run scripts/settings_tables.py")
             stale = True

@@ -8,6 +8,17 @@ from typing import Any
 
 from benchmarks.common import Contender, Options, Table, peer_process, take_turns
 
+MUJOCO = [
+    "InvertedPendulum-v5",
+    "InvertedDoublePendulum-v5",
+    "Reacher-v5",
+    "Swimmer-v5",
+    "Hopper-v5",
+    "HalfCheetah-v5",
+    "Walker2d-v5",
+    "Ant-v5",
+    "Humanoid-v5",
+]
 ENVS = [
     "CartPole-v1",
     "Pendulum-v1",
@@ -19,6 +30,7 @@ ENVS = [
     "BipedalWalker-v3",
     "BipedalWalkerHardcore-v3",
     "FrozenLake-v1",
+    *MUJOCO,
 ]
 
 
@@ -52,8 +64,8 @@ def envpool(env_id: str) -> float:
     import envpool as package
     import numpy as np
 
-    # A large batch spreads its overhead. Box2D has little to spread, and needs time for episodes.
-    size = 16 if "Lander" in env_id or "Walker" in env_id else 256
+    # A large batch spreads its overhead. Physics has little to spread, and needs time for episodes.
+    size = 16 if "Lander" in env_id or "Walker" in env_id or env_id in MUJOCO else 256
     pool = package.make_gymnasium(env_id, num_envs=size, num_threads=1)
     pool.reset()
     actions = [np.array([pool.action_space.sample() for _ in range(size)]) for _ in range(97)]

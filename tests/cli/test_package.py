@@ -75,6 +75,16 @@ def test_the_programs_bring_their_presets(installed):
     assert installed.json("CartPole")["eval"]["mean"] == 500
 
 
+def test_the_program_brings_mujoco_and_its_notices(installed, prefix):
+    if "Hopper-v5" not in [env["name"] for env in installed.json("list")["envs"]]:
+        pytest.skip("this build lacks MuJoCo")
+    installed("check hopper --steps 100")
+    assert re.search(rf"libmujoco\S* => {re.escape(str(prefix))}/", shell("ldd", installed.binary))
+    notices = prefix / "share/doc/hone/licenses"
+    assert "Apache" in (notices / "mujoco/LICENSE").read_text()
+    assert "Farama" in (notices / "gymnasium/LICENSE").read_text()
+
+
 @pytest.mark.parametrize("release", ["0.1.0"])
 def test_the_examples_of_a_release_build_unchanged_and_learn(installed, prefix, release):
     old = build_examples(ROOT / "tests/released" / release / "examples", prefix, release)
