@@ -103,6 +103,10 @@ libtorch_with_cuda() {
   say "installing LibTorch $libtorch_version and CUDA's libraries, some 5 GB, into $1"
   make_venv "$1"
   "$1/bin/pip" install --quiet --no-compile "torch==$libtorch_version" >&2
+  # Graphs need a few of CUDA's headers that torch does not bring.
+  local toolkit
+  toolkit=$("$1/bin/pip" freeze | sed -n 's/^cuda-toolkit==//p')
+  [[ -z $toolkit ]] || "$1/bin/pip" install --quiet "cuda-toolkit[crt]==$toolkit" >&2
   "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib") + "/torch")' \
     >"$1/libtorch-root"
 }

@@ -64,6 +64,7 @@ class TrainCommand final : public Command {
         !config.agent.empty() && lower_case(config.agent) != experiment.agent_name;
     const EnvEntry* built_in = lookup_env(config.env);
     const bool other_env = !config.env.empty() && config.env != env_ &&
+                           config.env != experiment.env_id &&
                            (built_in != nullptr ? built_in->id : config.env) != experiment.env_id;
     if (other_agent && team_.leads()) {
       warn(concat(config_, " was written for ", quote(config.agent),

@@ -26,7 +26,9 @@ OpenedEnv open_env_for(const RunFolder& folder, const std::string& asked) {
   }
   const std::string id = read_run_config(folder.config()).env;
   const bool is_gym = gym_id_in(id).has_value();
-  if (names_code(id) || (!is_gym && lookup_env(id) == nullptr)) {
+  const EnvEntry* entry = lookup_env(id);
+  const bool is_built_in = entry != nullptr && (entry->id == id || !entry->shares_name);
+  if (names_code(id) || (!is_gym && !is_built_in)) {
     throw InputError(concat(quote(folder.path().string()), " was trained on ", quote(id),
                             ", which is not built in, and a run never loads code by itself; name ",
                             is_gym ? "it again" : "its plug-in", " with --env",

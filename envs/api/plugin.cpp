@@ -45,7 +45,7 @@ OpenedEnv open_plugin(const std::string& path) {
   if (!is_plain_name(name)) {
     refuse("is called ", quote(name), ", and a name is up to 100 letters, digits, - and _");
   }
-  if (lookup_env(name) != nullptr) {
+  if (const EnvEntry* built_in = lookup_env(name); built_in != nullptr && !built_in->shares_name) {
     refuse("is called ", name, ", like a built-in environment; give it a name of its own");
   }
   return {name, "From the plug-in " + path,

@@ -27,6 +27,7 @@ EnvFactoryPtr refuse_without_mujoco() {
 const std::vector<EnvEntry>& known_envs() {
   using enum Velocity;
   using enum Actions;
+  constexpr bool shares_name = true;
   static const std::vector<EnvEntry> envs{
       {"CartPole-v1", "Balance a pole on a cart", [] { return cart_pole(shown); }},
       {"Pendulum-v1", "Swing a pendulum up and hold it", [] { return pendulum(shown); }},
@@ -46,16 +47,18 @@ const std::vector<EnvEntry>& known_envs() {
       {"BipedalWalkerHardcore-v3", "Walk over stumps, pits and stairs",
        [] { return bipedal_walker(Course::hardcore); }},
       {"InvertedPendulum-v5", "Balance a pole on a cart, in MuJoCo",
-       HONE_IF_MUJOCO(inverted_pendulum)},
+       HONE_IF_MUJOCO(inverted_pendulum), shares_name},
       {"InvertedDoublePendulum-v5", "Balance one pole on top of another",
-       HONE_IF_MUJOCO(inverted_double_pendulum)},
-      {"Reacher-v5", "Bring an arm's tip to a target", HONE_IF_MUJOCO(reacher)},
-      {"Swimmer-v5", "Swim with three links", HONE_IF_MUJOCO(swimmer)},
-      {"Hopper-v5", "Hop forward on one leg", HONE_IF_MUJOCO(hopper)},
-      {"HalfCheetah-v5", "Run with a front leg and a back leg", HONE_IF_MUJOCO(half_cheetah)},
-      {"Walker2d-v5", "Walk upright on two legs, in a plane", HONE_IF_MUJOCO(walker_2d)},
-      {"Ant-v5", "Walk on four legs", HONE_IF_MUJOCO(ant)},
-      {"Humanoid-v5", "Run upright with 17 motors", HONE_IF_MUJOCO(humanoid)},
+       HONE_IF_MUJOCO(inverted_double_pendulum), shares_name},
+      {"Reacher-v5", "Bring an arm's tip to a target", HONE_IF_MUJOCO(reacher), shares_name},
+      {"Swimmer-v5", "Swim with three links", HONE_IF_MUJOCO(swimmer), shares_name},
+      {"Hopper-v5", "Hop forward on one leg", HONE_IF_MUJOCO(hopper), shares_name},
+      {"HalfCheetah-v5", "Run with a front leg and a back leg", HONE_IF_MUJOCO(half_cheetah),
+       shares_name},
+      {"Walker2d-v5", "Walk upright on two legs, in a plane", HONE_IF_MUJOCO(walker_2d),
+       shares_name},
+      {"Ant-v5", "Walk on four legs", HONE_IF_MUJOCO(ant), shares_name},
+      {"Humanoid-v5", "Run upright with 17 motors", HONE_IF_MUJOCO(humanoid), shares_name},
       {"FrozenLake-v1", "Cross slippery ice; observations are discrete", frozen_lake},
       {"DeepSea-v0", "Find a reward that random actions never reach", deep_sea},
       {"Catch-v0", "Catch a falling ball, seen as pixels", catch_ball},

@@ -11,6 +11,9 @@ struct EnvEntry {
   std::string_view id;
   std::string_view summary;
   std::unique_ptr<EnvFactory> (*factory)();
+  // A user's environment may have had this name before Hone did, and keeps it. Every environment
+  // that release 0.1 lacked is of this kind.
+  bool shares_name = false;
 };
 
 // Those that this build has.

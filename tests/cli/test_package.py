@@ -155,6 +155,18 @@ def test_a_plugin_resumes_exactly_once_it_is_named_again(installed, built):
     assert "never loads code" in installed.refuses("eval run")
 
 
+def test_a_plugin_keeps_a_name_that_hone_took_after_its_first_release(installed, built):
+    code = (built / "libhover.so").read_bytes()
+    for name in ("Hopper", "CartPole"):
+        renamed = code.replace(b"Hover-v0", name.encode().ljust(8, b"\0"))
+        (installed.folder / f"lib{name}.so").write_bytes(renamed)
+    assert "like a built-in environment" in installed.refuses("check ./libCartPole.so")
+    run = installed.json("train a2c ./libHopper.so --steps 50 --out own --set eval_every=0")
+    assert run["env"] == "Hopper"
+    assert "name its plug-in with --env" in installed.refuses("eval own")
+    assert installed.json("eval own --env ./libHopper.so")["mean"] == run["eval"]["mean"]
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
