@@ -26,8 +26,14 @@ if(HONE_CUDA)
       PATH_SUFFIXES include)
     list(APPEND cuda_headers "${${found}}")
   endforeach()
-  if(cuda_headers MATCHES "NOTFOUND")
-    message(WARNING "Without CUDA's headers, Hone will run on a GPU without graphs, which is slow. "
+  set(cuda_version 0)
+  if(NOT cuda_headers MATCHES "NOTFOUND")
+    file(STRINGS "${HONE_PATH_OF_cuda_runtime_api_h}/cuda.h" line REGEX "^#define CUDA_VERSION ")
+    string(REGEX REPLACE "[^0-9]" "" cuda_version "${line}")
+  endif()
+  # With older headers, LibTorch's class for graphs has another size than its library gives it.
+  if(NOT cuda_version GREATER_EQUAL 12040)
+    message(WARNING "Without the headers of CUDA 12.4 or later, Hone will run on a GPU without graphs, which is slow. "
       "Install the package nvidia-cuda-crt beside torch, or set CUDA_HOME.")
   else()
     target_include_directories(hone_agents SYSTEM PRIVATE ${cuda_headers})

@@ -30,7 +30,8 @@ Insight SearchPolicy::inspect(const Situation& situation) {
 
 // The trees of a batch of longer searches would take gigabytes.
 bool SearchPolicy::gains_from_batches() const {
-  return !parameters_.engine().device.is_cpu() && spec_.simulations <= 50'000;
+  return !parameters_.engine().device.is_cpu() &&
+         std::int64_t{spec_.simulations} * spec_.action.options() <= 500'000;
 }
 
 std::vector<Insight> SearchPolicy::inspect_each(std::span<const Situation> situations) {

@@ -21,6 +21,7 @@ void DeviceCall::run(UploadBlock::Tensors inputs, int branch,
                      const std::function<void(const UploadBlock&)>& body) {
   Variant& variant = variant_for(inputs, branch);
   variant.block.fill(inputs);
+  limit_pinned_memory(variant.block.bytes());
   const auto call = [&] {
     const TorchScope scope = engine_.scope();
     body(variant.block);
@@ -34,14 +35,36 @@ void DeviceCall::run(UploadBlock::Tensors inputs, int branch,
   if (engine_.uses_graphs() && variant.recording) {
     variant.recording->replay();
     ++engine_.graphs->replays;
-  } else {
-    call();
+    return;
+  }
+  if (!engine_.uses_graphs()) {  // after a failure, the memory of other graphs may be needed
+    std::ranges::for_each(variants_, [](Variant& each) { each.recording.reset(); });
+  }
+  call();
+}
+
+// Each upload holds pinned memory until the device reaches it. So a host that is far ahead with
+// large ones waits, while the device still has work.
+void DeviceCall::limit_pinned_memory(std::int64_t bytes) {
+  constexpr std::int64_t most_bytes = 256 << 20;
+  constexpr std::int64_t negligible_bytes = 256 << 10;
+  if (bytes < negligible_bytes) {
+    return;
+  }
+  const c10::impl::VirtualGuardImpl device(engine_.device.type());
+  uploads_.emplace_back(device.type()).record(device.getStream(engine_.device));
+  if (std::ssize(uploads_) > std::max<std::int64_t>(most_bytes / bytes, 2)) {
+    uploads_.front().synchronize();
+    uploads_.erase(uploads_.begin());
   }
 }
 
 DeviceCall::Variant& DeviceCall::variant_for(UploadBlock::Tensors inputs, int branch) {
-  const std::optional<std::int64_t> rows =
-      rows_ == Rows::padded ? std::optional(padded_rows(inputs[0]->size(0))) : std::nullopt;
+  std::optional<std::int64_t> rows;
+  if (rows_ != Rows::exact) {
+    rows = std::max(padded_rows(inputs[0]->size(0)), least_rows_);
+    least_rows_ = rows_ == Rows::growing ? *rows : 0;
+  }
   const auto found = std::ranges::find_if(variants_, [&](const Variant& variant) {
     return variant.branch == branch && variant.block.fits(inputs, rows);
   });

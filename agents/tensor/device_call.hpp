@@ -20,8 +20,9 @@ namespace hone {
 class DeviceCall {
  public:
   // Each shape of the inputs has a graph of its own. Where the number of rows keeps changing, rows
-  // of zeros bring it up to one of a few sizes, and the results then have as many.
-  enum class Rows : std::uint8_t { exact, padded };
+  // of zeros bring it up to one of a few sizes, and the results then have as many. Under
+  // `growing` that size never falls, which spares a short-lived caller most captures.
+  enum class Rows : std::uint8_t { exact, padded, growing };
 
   explicit DeviceCall(Engine engine, Rows rows = Rows::exact)
       : engine_(std::move(engine)), rows_(rows) {}
@@ -70,11 +71,15 @@ class DeviceCall {
   void run(UploadBlock::Tensors inputs, int branch,
            const std::function<void(const UploadBlock&)>& body);
   Variant& variant_for(UploadBlock::Tensors inputs, int branch);
+  void limit_pinned_memory(std::int64_t bytes);
   void record(Variant& variant, const std::function<void()>& body) const;
 
   Engine engine_;
   Rows rows_;
+  std::int64_t least_rows_ = 0;
   std::vector<Variant> variants_;
+  // The ends of the latest large uploads.
+  std::vector<c10::Event> uploads_;
 };
 
 }  // namespace hone

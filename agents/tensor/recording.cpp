@@ -75,10 +75,11 @@ void Recording::end_part() {
   const QuietTorch quiet;  // it warns of a graph that is empty
   is_capturing_ = false;
   parts_.back().graph->end_capture();
+  parts_.back().is_whole = true;
 }
 
-// The stream must leave its capture. After a failure LibTorch's allocator may still refer to the
-// graph, so that is kept for good.
+// The stream must leave its capture. Where that fails too, LibTorch's allocator may still refer to
+// the graph, which is therefore kept for good. Any other gives its memory back.
 void Recording::abandon() {
   static auto* const spoilt = new std::vector<std::unique_ptr<DeviceGraph>>;
   try {
@@ -87,7 +88,7 @@ void Recording::abandon() {
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error says why
   }
-  if (!parts_.empty()) {
+  if (!parts_.empty() && !parts_.back().is_whole) {
     spoilt->push_back(std::move(parts_.back().graph));
   }
   parts_.clear();

@@ -29,6 +29,7 @@ class Recording {
   struct Part {
     std::unique_ptr<DeviceGraph> graph;
     std::vector<std::function<void()>> host_work;
+    bool is_whole = false;
   };
 
   void begin_part();

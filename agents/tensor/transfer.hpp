@@ -20,6 +20,7 @@ class UploadBlock {
   // With `rows`, each matrix gets that many, and zeros fill those that it lacks.
   UploadBlock(Tensors tensors, at::Device device, std::optional<std::int64_t> rows = {});
 
+  std::int64_t bytes() const { return block_.numel(); }
   // Whether the same arguments would give a block like this one.
   bool fits(Tensors tensors, std::optional<std::int64_t> rows) const;
   // Copies them over in one transfer from pinned memory, which the CPU does not wait for.

@@ -68,12 +68,15 @@ Subject SubjectFlags::load_run() const {
   OpenedEnv opened = open_env_for(folder, env);
   std::int64_t run_seed = 0;
   Backend run_backend = Backend::automatic;
+  bool cuda_graphs = true;
   Settings inherited;
   inherited.add("seed", run_seed, "").at_least(0);
+  inherited.add("run.cuda_graphs", cuda_graphs, "");
   declare_backend(inherited, run_backend);
   std::vector<Assignment> options;
   for (const Assignment& assignment : config.assignments) {
-    if (assignment.key == "seed" || (assignment.key == "backend" && compute.device == "cpu")) {
+    if (assignment.key == "seed" || assignment.key == "run.cuda_graphs" ||
+        (assignment.key == "backend" && compute.device == "cpu")) {
       inherited.apply({assignment});
     } else if (assignment.key.starts_with("env.") &&
                (opened.id == config.env ||
@@ -84,9 +87,11 @@ Subject SubjectFlags::load_run() const {
   std::ranges::copy(parse_sets(sets), std::back_inserter(options));
   const PolicyFlags::Choice choice = policy.choose(folder);
   configure_env(*opened.factory, options);
+  Compute placed = compute.resolve(run_backend);
+  placed.cuda_graphs = cuda_graphs;
   Subject subject{opened.id,
                   std::move(opened.factory),
-                  load_policy(choice.path, compute.resolve(run_backend)),
+                  load_policy(choice.path, placed),
                   config.agent + ", " + choice.name,
                   static_cast<std::uint64_t>(seed.value_or(run_seed)),
                   stochastic};

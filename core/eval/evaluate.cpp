@@ -170,7 +170,8 @@ Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptio
   if (!BatchPolicy::serves(policy) || spec.single_instance) {
     return episodes.play_on_threads(policy, pool);
   }
-  const bool is_costly = dynamic_cast<const ProcessPerInstance*>(&env) != nullptr;
+  const bool is_costly =
+      !spec.thread_safe || dynamic_cast<const ProcessPerInstance*>(&env) != nullptr;
   return episodes.play_in_batches(*policy.clone(), pool,
                                   is_costly ? pool.size() : BatchPolicy::largest_batch);
 }

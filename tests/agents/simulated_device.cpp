@@ -67,10 +67,16 @@ struct Hooks final : at::PrivateUse1HooksInterface {
   at::Allocator* getPinnedMemoryAllocator() const override { return &pinned_memory; }
 };
 
-// Downloads that the host has not waited for, in the order of the stream.
-class DownloadQueue {
+// Transfers that the host has not waited for, in the order of the stream.
+class TransferQueue {
  public:
-  void add(const Tensor& values, const Tensor& target) {
+  // The device sees its values at once, so only its place matters.
+  void add_upload() {
+    const std::scoped_lock lock(mutex_);
+    waiting_.emplace_back();
+  }
+
+  void add_download(const Tensor& values, const Tensor& target) {
     const std::scoped_lock lock(mutex_);
     std::fill_n(static_cast<char*>(target.data_ptr()), target.nbytes(), -1);  // NaNs
     waiting_.emplace_back(values.clone(), target);
@@ -86,8 +92,11 @@ class DownloadQueue {
   bool wait(std::size_t position) {
     const std::scoped_lock lock(mutex_);
     const bool waits = arrived_ < position;
-    for (; arrived_ < position; ++arrived_, --traffic().under_way) {
-      waiting_.front().second.copy_(waiting_.front().first);
+    for (; arrived_ < position; ++arrived_) {
+      if (const auto& [values, target] = waiting_.front(); values.defined()) {
+        target.copy_(values);
+        --traffic().under_way;
+      }
       waiting_.pop_front();
     }
     return waits;
@@ -98,17 +107,17 @@ class DownloadQueue {
   std::size_t arrived_ = 0;
   std::deque<std::pair<Tensor, Tensor>> waiting_;
 };
-DownloadQueue download_queue;
+TransferQueue transfer_queue;
 
 void wait_for_device(std::optional<std::size_t> event = std::nullopt) {
   if (SimulatedGraph* graph = SimulatedGraph::capturing()) {
     graph->require(false, "waiting for the device");
   }
-  const bool waited = download_queue.wait(event.value_or(download_queue.end()));
+  const bool waited = transfer_queue.wait(event.value_or(transfer_queue.end()));
   traffic().waits += waited || !event ? 1 : 0;
 }
 
-// An event is a position among the downloads. All streams share one order.
+// An event is a position among the transfers. All streams share one order.
 struct Guard final : c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> {
   at::Device exchangeDevice(at::Device /*device*/) const override { return simulated; }
   at::Device getDevice() const override { return simulated; }
@@ -123,7 +132,7 @@ struct Guard final : c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> {
   }
   void record(void** event, const at::Stream& /*stream*/, at::DeviceIndex index,
               c10::EventFlag /*flag*/) const override {
-    destroyEvent(std::exchange(*event, new std::size_t(download_queue.end())), index);
+    destroyEvent(std::exchange(*event, new std::size_t(transfer_queue.end())), index);
   }
   void destroyEvent(void* event, at::DeviceIndex /*index*/) const noexcept override {
     delete static_cast<std::size_t*>(event);
@@ -197,12 +206,13 @@ Tensor copy_from(const Tensor& from, const Tensor& to, bool non_blocking) {
     graph->require(is_async, from.is_cpu() ? "a copy from pageable memory" : "waiting for a copy");
     graph->record(from, to, copy_now);
   } else if (to.is_cpu() && is_async) {
-    download_queue.add(seen_from_cpu(from), to);
+    transfer_queue.add_download(seen_from_cpu(from), to);
   } else if (to.is_cpu()) {
     wait_for_device();
     copy_now(from, to);
   } else if (from.is_cpu()) {
     ++traffic().uploads;
+    transfer_queue.add_upload();
     traffic().slow_uploads += is_async ? 0 : 1;
     copy_now(from, to);
   } else {

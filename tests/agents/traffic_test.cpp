@@ -1,5 +1,6 @@
 // What acting and updates ask of a device. docs/gpu.md publishes the table of counts.
 
+#include "agents/tensor/device_call.hpp"
 #include "tests/agents/devices.hpp"
 
 namespace hone::test {
@@ -78,6 +79,16 @@ TEST_F(Simulated, AnUpdateUploadsOnceAndWaitsOnlyForPrioritiesAndTargetKl) {
     EXPECT_EQ(counts.uploads, 1) << agent << " " << settings;
     EXPECT_EQ(counts.waits, waits) << agent << " " << settings;
     EXPECT_EQ(counts.launches, agent == "ppo" ? 2 : 1) << agent << " " << settings;
+  }
+}
+
+TEST_F(Simulated, AHostThatIsAQuarterOfAGigabyteAheadWaits) {
+  DeviceCall call(start_engine({.device = accelerator()}));
+  std::array inputs{host_matrix(64, 1 << 20, at::kByte)};
+  traffic().waits = 0;
+  for (int update = 1; update <= 6; ++update) {
+    call(inputs, [](const auto& /*uploaded*/) {});
+    EXPECT_EQ(traffic().waits, std::max(update - 4, 0));
   }
 }
 
