@@ -10,21 +10,21 @@ namespace hone {
 // DDPG has one critic. TD3 has two, adds clipped noise to a', and moves the actor and the target
 // networks only every policy_delay steps.
 Tensor Ddpg::update(const Batch& batch, bool with_targets) {
-  Tensor next_actions = tanh_->forward(actor.target[0]->infer({batch.next_obs}), {}).actions;
+  Tensor next_actions = tanh_->forward(actor.target[0]->infer(batch.next()), {}).actions;
   if (settings_.target_policy_noise > 0) {
     next_actions = smooth_(next_actions, batch.next_noise);
   }
-  const Tensor y = critics.normalize(td_target_(critics.target_values(batch.next_obs, next_actions),
+  const Tensor y = critics.normalize(td_target_(critics.target_values(batch.next(), next_actions),
                                                 {.batch = batch, .units = critics.units()}));
 
-  const Tensor& s = critics.features_of(batch.obs);
+  const Inputs s = critics.features_of(batch.now());
   const auto& critic_loss = critic_loss_(critics.forward(s, batch.actions),
                                          {.targets = y, .batch = batch, .units = critics.units()});
   log_critic_terms(critic_loss);
   critics.step(critic_loss.gradient, metrics);
 
   if (with_targets) {
-    const Tensor& actions = tanh_->forward(actor.online[0]->forward({batch.obs}), {}).actions;
+    const Tensor& actions = tanh_->forward(actor.online[0]->forward(batch.now()), {}).actions;
     const auto& actor_loss =
         actor_loss_({.q = critics.forward(s, actions, 1)}, {.units = critics.units()});
     step_actor(tanh_->backward({.actions = critics.action_gradient(actor_loss.gradient.q)}),

@@ -16,16 +16,16 @@ Tensor Dqn::update(const Batch& batch) {
   Network& online = *q_.online[0];
   Network& target = *q_.target[0];
   target.set_noise(batch.next_noise);
-  const Heads& next_q = target.infer({batch.next_obs});
+  const Heads& next_q = target.infer(batch.next());
   if (settings_.double_q) {
     online.set_noise(batch.selector_noise);
   }
-  const Heads& selector = settings_.double_q ? online.infer({batch.next_obs}) : next_q;
+  const Heads& selector = settings_.double_q ? online.infer(batch.next()) : next_q;
   online.set_noise(batch.noise);
-  const Heads& q = online.forward({batch.obs});
+  const Heads& q = online.forward(batch.now());
   if (prior_) {
-    prior_->add_to({&next_q, settings_.double_q ? &selector : nullptr}, {batch.next_obs});
-    prior_->add_to({&q}, {batch.obs});
+    prior_->add_to({&next_q, settings_.double_q ? &selector : nullptr}, batch.next());
+    prior_->add_to({&q}, batch.now());
   }
 
   const auto& loss = q_learning_(q, {.next_q = next_q, .selector = selector, .batch = batch});
@@ -75,7 +75,7 @@ Dqn::Dqn(const DqnSettings& settings, const EnvFactory& env, std::uint64_t seed,
       rng_(team_of(compute).own_seed(seed, {.purpose = Purpose::learning, .index = 1})),
       heads_(settings.replay.n_envs),
       action_values_(heads_.size() * spec_.action.options()) {
-  require_room(q_.specs, settings.replay.batch_size, q_.parameters.engine().device);
+  require_room(q_.specs, settings.replay.rows_in_batch(), q_.parameters.engine().device);
   Rng weights(derive_seed(seed, {Purpose::weights}));
   q_.initialize(weights);
   initialize_noise(q_.parameters, spec_.actor, settings.noisy_std);
@@ -113,7 +113,8 @@ void Dqn::advance(Progress& progress) {
   metrics_.report(progress.metrics);
 }
 
-// Epsilon-greedy among the legal actions. The network runs only if some environment needs it.
+// Epsilon-greedy among the legal actions. The network runs only if some environment needs it, or
+// to advance its recurrent state.
 void Dqn::choose(double epsilon, std::span<float> actions) {
   Rng& rng = collector_.rng();
   const std::size_t options = spec_.action.options();
@@ -129,7 +130,7 @@ void Dqn::choose(double epsilon, std::span<float> actions) {
       }
     }
   });
-  if (std::ranges::find(actions, greedy) == actions.end()) {
+  if (std::ranges::find(actions, greedy) == actions.end() && !collector_.state().defined()) {
     return;
   }
   const Heads& outputs = infer_heads();
@@ -150,17 +151,19 @@ void Dqn::choose(double epsilon, std::span<float> actions) {
 const Heads& Dqn::infer_heads() {
   Network& online = *q_.online[0];
   online.draw_noise(acting_noise_, collector_.rng());
-  std::array inputs{collector_.obs(), acting_noise_};
+  std::array inputs{collector_.obs(), collector_.state(), acting_noise_};
   acting_(inputs, [&](const auto& uploaded) {
-    const auto& [obs, noise] = uploaded;
+    const auto& [obs, state, noise] = uploaded;
     online.set_noise(noise);
-    const Heads& outputs = online.infer({obs});
+    const Heads& outputs = online.infer({obs, {}, state});
     if (prior_) {
       prior_->add_to({&outputs}, {obs});
     }
     outputs_.start(outputs);
   });
-  return outputs_.take();
+  const Heads& outputs = outputs_.take();
+  write_state(outputs, collector_.state());
+  return outputs;
 }
 
 void Dqn::draw_noise(Batch& batch) {

@@ -107,6 +107,10 @@ void DqnSettings::validate() const {
   if (distribution.v_min >= distribution.v_max) {
     throw InputError("v_min must be below v_max");
   }
+  if (bootstrap.prior_scale > 0 && replay.recurrent != Recurrence::none) {
+    throw InputError(
+        "prior_scale does not combine with recurrent, as the prior would need a state too");
+  }
   if (epsilon.initial == 0 && epsilon.final == 0 && noisy == WeightNoise::none &&
       bootstrap.n_heads == 1) {
     warn("with noisy=none, one head and no exploration_initial_eps, nothing explores");
@@ -128,8 +132,8 @@ NetworkSpec DqnSettings::network(const ObservationEncoder& encoder, int actions)
     throw InputError(
         concat(actions, " actions are too many for a distribution of ", atoms, " values"));
   }
-  NetworkSpec spec =
-      architecture.actor("q", encoder, std::vector(bootstrap.n_heads, actions * atoms));
+  NetworkSpec spec = replay.with_recurrence(
+      architecture.actor("q", encoder, std::vector(bootstrap.n_heads, actions * atoms)));
   spec.branched = dueling || bootstrap.n_heads > 1;
   spec.dueling_atoms = dueling ? atoms : 0;
   spec.noise = noisy;

@@ -12,7 +12,7 @@ NetworkSpec squashed_actor(const OffPolicyAgentSettings& settings, ActionRule ru
   NetworkSpec actor = settings.architecture.actor(
       "actor", encoder, std::vector(rule == ActionRule::squashed ? 1 : 2, action.size()));
   settings.sde.apply(actor, action, SdeMode::trained_features);
-  return actor;
+  return settings.replay.with_recurrence(actor);
 }
 
 // Before the replay buffer is made for it.
@@ -43,7 +43,8 @@ OffPolicyAgent::OffPolicyAgent(const OffPolicyAgentSettings& settings, ActionRul
       actor({squashed_actor(settings, rule, env.spec(), collector.encoder())}, settings.optimizer,
             engine, "the actor", rule == ActionRule::squashed),
       critics(settings.critics,
-              settings.architecture.critic("critic", collector.encoder(), env.spec().action.size()),
+              settings.replay.with_recurrence(settings.architecture.critic(
+                  "critic", collector.encoder(), env.spec().action.size())),
               settings.optimizer, actor.parameters),
       rule_(rule),
       gamma_(settings.replay.gamma),
@@ -52,8 +53,8 @@ OffPolicyAgent::OffPolicyAgent(const OffPolicyAgentSettings& settings, ActionRul
       rng_(engine.team->own_seed(seed, {.purpose = Purpose::learning, .index = 1})),
       acting_(engine),
       updating_(engine) {
-  require_room(actor.specs, settings.replay.batch_size, engine.device);
-  require_room(critics.networks().specs, settings.replay.batch_size, engine.device);
+  require_room(actor.specs, settings.replay.rows_in_batch(), engine.device);
+  require_room(critics.networks().specs, settings.replay.rows_in_batch(), engine.device);
   Rng weights(derive_seed(seed, {Purpose::weights}));
   actor.initialize(weights, settings.head_init);
   critics.initialize(weights, settings.head_init);
@@ -73,12 +74,13 @@ void OffPolicyAgent::start_round() {
 }
 
 void OffPolicyAgent::act(std::span<float> actions) {
-  std::array obs{collector.obs()};
-  acting_(obs, [this](const auto& inputs) {
-    heads_.start(actor.online[0]->infer({inputs[0]}),
+  std::array inputs{collector.obs(), collector.state()};
+  acting_(inputs, [this](const auto& uploaded) {
+    heads_.start(actor.online[0]->infer({uploaded[0], {}, uploaded[1]}),
                  sde_noise_ ? sde_noise_->log_sigma() : Tensor());
   });
   const Heads& heads = heads_.take();
+  write_state(heads, collector.state());
   if (sde_noise_) {
     std::ranges::copy(sde_noise_->step(heads, collector.rng()), elements(acting_noise_).begin());
   } else {

@@ -12,18 +12,18 @@ namespace hone {
 //   temperature loss = -log α (log π(ã | s) + target entropy)
 Tensor Sac::update(const Batch& batch, bool with_targets) {
   Network& policy = *actor.online[0];
-  const auto& [actions, log_pi] = sample_->forward(policy.forward({batch.obs}), batch.noise);
+  const auto& [actions, log_pi] = sample_->forward(policy.forward(batch.now()), batch.noise);
   const Tensor alpha = settings_.ent_coef ? fixed_temperature_ : update_temperature(log_pi);
 
   const auto& [next_actions, next_log_pi] =
-      sample_next_->forward(policy.infer({batch.next_obs}), batch.next_noise);
-  const Tensor y = critics.normalize(td_target_(critics.target_values(batch.next_obs, next_actions),
+      sample_next_->forward(policy.infer(batch.next()), batch.next_noise);
+  const Tensor y = critics.normalize(td_target_(critics.target_values(batch.next(), next_actions),
                                                 {.batch = batch,
                                                  .units = critics.units(),
                                                  .log_probabilities = next_log_pi,
                                                  .temperature = alpha}));
 
-  const Tensor& s = critics.features_of(batch.obs);
+  const Inputs s = critics.features_of(batch.now());
   const auto& critic_loss = critic_loss_(critics.forward(s, batch.actions),
                                          {.targets = y, .batch = batch, .units = critics.units()});
   log_critic_terms(critic_loss);

@@ -14,6 +14,9 @@ std::unique_ptr<Network> make_network(const LayerList& list, const Parameters& p
   if (list.has_noise()) {
     return make_noisy_network(list, parameters);
   }
+  if (list.selects_rows) {
+    return make_selecting_network(list, parameters);
+  }
   return parameters.engine().fused() ? make_fused_network(list, parameters)
                                      : make_torch_network(list, parameters);
 }

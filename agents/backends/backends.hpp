@@ -28,9 +28,11 @@ std::unique_ptr<Network> make_ensemble(std::span<const NetworkSpec> members,
 // The setting behind the first layer that has no fused twin. Empty if all have one.
 std::string setting_without_twin(const LayerList& list);
 
-// `make_network` picks one of these. The last writes out noisy weights for one of the others.
+// `make_network` picks one of these. The last two wrap one of the others.
 std::unique_ptr<Network> make_torch_network(const LayerList& list, const Parameters& parameters);
 std::unique_ptr<Network> make_fused_network(const LayerList& list, const Parameters& parameters);
+std::unique_ptr<Network> make_selecting_network(const LayerList& list,
+                                                const Parameters& parameters);
 std::unique_ptr<Network> make_noisy_network(const LayerList& list, const Parameters& parameters);
 
 }  // namespace hone

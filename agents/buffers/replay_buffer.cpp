@@ -26,6 +26,14 @@ ReplayBuffer::ReplayBuffer(const ReplayShape& shape, const EnvSpec& spec,
   if (shape.priorities) {
     priorities_.emplace(ring_.slots() * shape.envs);
   }
+  if (shape.sequences) {
+    sequences_.emplace(*shape.sequences, shape.n_steps);
+    batch_.next_obs = Tensor();
+    batch_.state = host_matrix(0, shape.sequences->state_size);
+    batch_.starts = host_matrix(0, 1, at::kByte);
+    batch_.rows = host_matrix(0, 1, at::kLong);
+    batch_.next_rows = host_matrix(0, 1, at::kLong);
+  }
 }
 
 void ReplayBuffer::add(std::span<const float> actions, const VecStep& result) {
@@ -57,24 +65,85 @@ void ReplayBuffer::read_current(const ObservationEncoder& encoder, const Tensor&
 }
 
 Batch& ReplayBuffer::sample(int count, const ObservationEncoder& encoder, Rng& rng, double beta) {
-  for (Tensor* field : {&batch_.obs, &batch_.actions, &batch_.rewards, &batch_.next_obs,
-                        &batch_.discounts, &batch_.next_masks, &batch_.weights}) {
+  for (Tensor* field :
+       {&batch_.obs, &batch_.actions, &batch_.rewards, &batch_.next_obs, &batch_.discounts,
+        &batch_.next_masks, &batch_.weights, &batch_.rows, &batch_.next_rows}) {
     if (field->defined()) {
       set_rows(*field, count);
     }
   }
-  drawn_.resize(count);
+  drawn_.resize(sequences_ ? (count - 1) / shape_.sequences->length + 1 : count);
   if (priorities_) {
     draw_by_priority(rng, beta);
   } else {
     draw_uniformly(rng);
   }
+  if (sequences_) {
+    widen_to_sequences(count, rng);
+    weigh_sequences(beta);
+    write_sequences(encoder);
+  }
   frames_.resize(2 * drawn_.size() * frame_stack_);
   batch_.ids.resize(count);
   for_each_range(count, 40, [this](int first, int last) { write_rows(first, last); });
-  encode_stacks(encoder, 0, batch_.obs);
-  encode_stacks(encoder, count, batch_.next_obs);
+  if (!sequences_) {
+    encode_stacks(encoder, 0, batch_.obs);
+    encode_stacks(encoder, count, batch_.next_obs);
+  }
   return batch_;
+}
+
+// Each transition that was drawn gets a sequence around it, in which it has a random place. While
+// fewer steps are stored than a sequence has, the last one is repeated.
+void ReplayBuffer::widen_to_sequences(int count, Rng& rng) {
+  const int length = shape_.sequences->length;
+  const std::int64_t oldest = ring_.steps() - size() / shape_.envs;
+  firsts_ = drawn_;
+  for (Place& first : firsts_) {
+    first.step = std::max(std::min(first.step - rng.below(length), ring_.steps() - length), oldest);
+  }
+  sequences_->lay_out(ring_, firsts_, oldest);
+  drawn_.resize(count);
+  for (int row = 0; row < count; ++row) {
+    const auto [step, env] = firsts_[row / length];
+    drawn_[row] = {std::min(step + row % length, ring_.steps() - 1), env};
+  }
+}
+
+// Drawn so, a sequence's chance is in proportion to the mean of its priorities.
+void ReplayBuffer::weigh_sequences(double beta) {
+  if (!priorities_) {
+    return;
+  }
+  const std::size_t length = shape_.sequences->length;
+  drawn_slots_.resize(drawn_.size());
+  numbers_.assign(firsts_.size(), 0);
+  for (std::size_t row = 0; row < drawn_.size(); ++row) {
+    drawn_slots_[row] =
+        static_cast<int>(drawn_[row].step % ring_.slots()) * shape_.envs + drawn_[row].env;
+    const std::size_t rows = std::min(length, drawn_.size() - row / length * length);
+    numbers_[row / length] += priorities_->at(drawn_slots_[row]) / static_cast<float>(rows);
+  }
+  const float lowest = std::ranges::min(numbers_);
+  const std::span<float> weights = elements(batch_.weights);
+  for (std::size_t row = 0; row < drawn_.size(); ++row) {
+    weights[row] = std::pow(lowest / numbers_[row / length], static_cast<float>(beta));
+  }
+}
+
+void ReplayBuffer::write_sequences(const ObservationEncoder& encoder) {
+  const std::span<const ReplaySequences::Frame> frames = sequences_->frames();
+  set_rows(batch_.obs, std::ssize(frames));
+  set_rows(batch_.starts, std::ssize(frames));
+  set_rows(batch_.state, sequences_->count());
+  std::ranges::fill(elements(batch_.state), 0.0F);
+  frames_.resize(frames.size() * frame_stack_);
+  const std::span<std::uint8_t> starts = elements<std::uint8_t>(batch_.starts);
+  for (int row = 0; row < std::ssize(frames); ++row) {
+    stack_frames(frames[row].record, frames[row].earlier, frames[row].is_final, row);
+    starts[row] = frames[row].starts_episode ? 1 : 0;
+  }
+  encode_stacks(encoder, 0, batch_.obs);
 }
 
 void ReplayBuffer::draw_uniformly(Rng& rng) {
@@ -167,8 +236,15 @@ void ReplayBuffer::write_rows(int first_row, int last_row) {
     // After an ending any valid frame will do, as its value counts for nothing.
     ReplayRing::Record next = outcome.next >= 0 ? ring_.final_frame(outcome.next) : source;
     next = outcome.next == ReplayRing::continues ? ring_.record(last + 1, env) : next;
-    stack_frames(source, {first - 1, env}, false, row);
-    stack_frames(next, {last, env}, true, count + row);
+    if (sequences_) {
+      const int sequence = row / shape_.sequences->length;
+      elements<std::int64_t>(batch_.rows)[row] = sequences_->row_of(sequence, first);
+      elements<std::int64_t>(batch_.next_rows)[row] =
+          sequences_->row_of(sequence, last) + sequences_->count();
+    } else {
+      stack_frames(source, {first - 1, env}, false, row);
+      stack_frames(next, {last, env}, true, count + row);
+    }
     const std::span<const std::uint8_t> mask = ring_.mask_of(next);
     std::ranges::copy(mask, row_of(masks, row, mask.size()).begin());
     ring_.read_action(source, &actions[row * action_size]);
@@ -215,7 +291,7 @@ void ReplayBuffer::encode_stacks(const ObservationEncoder& encoder, std::size_t 
       encoder.write_frames(std::span(raw_).subspan(first * raw_width, (last - first) * raw_width),
                            memory.subspan(first * frame_bytes));
     }
-    for (std::size_t i = first; frame_stack_ > 1 && i < last; ++i) {
+    for (std::size_t i = first; (frame_stack_ > 1 || sequences_) && i < last; ++i) {
       if (frames[i] == nullptr) {
         std::ranges::fill(row_of(memory, i, frame_bytes), 0);
       }

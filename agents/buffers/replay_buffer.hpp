@@ -3,8 +3,9 @@
 #include <cmath>
 #include <optional>
 
-#include "agents/buffers/replay_ring.hpp"
+#include "agents/buffers/replay_sequences.hpp"
 #include "agents/buffers/sum_tree.hpp"
+#include "agents/nn/network.hpp"
 #include "agents/preprocess/observation_encoder.hpp"
 #include "agents/tensor/tensor.hpp"
 
@@ -12,10 +13,14 @@ namespace hone {
 
 // Transitions, as matrices with a row each.
 struct Batch {
-  int size() const { return static_cast<int>(obs.size(0)); }
+  int size() const { return static_cast<int>(actions.size(0)); }
+  // What a network reads to give a row for each transition's observation, and for its next one.
+  Inputs now() const { return {obs, {}, state, starts, rows}; }
+  Inputs next() const { return {rows.defined() ? obs : next_obs, {}, state, starts, next_rows}; }
   auto tensors() {
-    return std::array{&obs,     &actions,      &rewards, &next_obs,   &discounts,     &next_masks,
-                      &weights, &head_weights, &noise,   &next_noise, &selector_noise};
+    return std::array{&obs,     &actions,      &rewards,  &next_obs,   &discounts,      &next_masks,
+                      &weights, &head_weights, &noise,    &next_noise, &selector_noise, &state,
+                      &starts,  &rows,         &next_rows};
   }
 
   Tensor obs;      // in the encoder's type, and with its statistics at the time of sampling
@@ -39,6 +44,13 @@ struct Batch {
   Tensor next_noise;
   // Of the noisy weights that select the next action in double Q-learning.
   Tensor selector_noise;
+
+  // For recurrent networks, `obs` holds whole sequences as `Inputs` has them, and `next_obs` is
+  // undefined. The last two say where each transition's observations are among them.
+  Tensor state;  // zeros
+  Tensor starts;
+  Tensor rows;
+  Tensor next_rows;
 };
 
 // Prioritised replay (Schaul et al. 2016): a transition's chance is in proportion to
@@ -55,6 +67,8 @@ struct ReplayShape {
   int n_steps = 1;
   double gamma = 0.99;
   std::optional<Prioritization> priorities;
+  // For recurrent networks: transitions are drawn as sequences.
+  std::optional<SequenceShape> sequences;
 };
 
 // Makes minibatches of the latest transitions of a batch of environments.
@@ -85,13 +99,13 @@ class ReplayBuffer {
   void archive(const Archive& archive);
 
  private:
-  struct Place {
-    std::int64_t step = 0;
-    int env = 0;
-  };
+  using Place = ReplayRing::Place;
 
   void draw_uniformly(Rng& rng);
   void draw_by_priority(Rng& rng, double beta);
+  void widen_to_sequences(int count, Rng& rng);
+  void weigh_sequences(double beta);
+  void write_sequences(const ObservationEncoder& encoder);
   void write_rows(int first_row, int last_row);
   void stack_frames(ReplayRing::Record newest, Place earlier, bool same_episode, int row);
   void encode_stacks(const ObservationEncoder& encoder, std::size_t first_row,
@@ -107,7 +121,10 @@ class ReplayBuffer {
   std::optional<SumTree> priorities_;
   float highest_priority_ = 1;
 
+  std::optional<ReplaySequences> sequences_;
+
   Batch batch_;
+  std::vector<Place> firsts_;
   std::vector<Place> drawn_;
   // For `obs` and then `next_obs`, oldest first in each row. Null before an episode's start.
   std::vector<ReplayRing::Record> frames_;

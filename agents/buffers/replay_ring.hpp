@@ -18,6 +18,11 @@ class ReplayRing {
   // bytes as bytes, and anything else as floats.
   using Record = const std::uint8_t*;
 
+  struct Place {
+    std::int64_t step = 0;
+    int env = 0;
+  };
+
   struct Outcome {
     float reward = 0;
     // The side table's index for a truncated episode's final frame, or one of the two below.

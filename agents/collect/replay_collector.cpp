@@ -43,13 +43,46 @@ void ReplaySettings::declare(Settings& settings) {
            "Added to each TD error, so that no priority is zero")
       .between(1e-20, 1e6)
       .only_if(prioritizes, "prioritized_replay=true");
+  const auto is_recurrent = [this] { return recurrent != Recurrence::none; };
+  declare_recurrence(settings, recurrent, recurrent_size);
+  settings
+      .add("sequence_length", sequence_length,
+           "Consecutive transitions in each sequence of a minibatch")
+      .between(1, 10'000)
+      .only_if(is_recurrent, "recurrent");
+  settings
+      .add("burn_in", burn_in,
+           "Steps before each sequence that only bring the recurrent state up to date")
+      .between(0, 10'000)
+      .only_if(is_recurrent, "recurrent");
   encoder.declare(settings);
   scaler.declare(settings);
 }
 
 ReplayShape ReplaySettings::shape() const {
-  return {buffer_size, n_envs, n_steps, gamma,
-          prioritized_replay ? std::optional(priorities) : std::nullopt};
+  ReplayShape shape{buffer_size, n_envs, n_steps, gamma,
+                    prioritized_replay ? std::optional(priorities) : std::nullopt};
+  if (recurrent == Recurrence::none) {
+    return shape;
+  }
+  if (sequence_length > batch_size) {
+    throw InputError("recurrent needs a sequence_length that fits in batch_size");
+  }
+  shape.sequences = {sequence_length, burn_in, with_recurrence({}).state_size()};
+  return shape;
+}
+
+NetworkSpec ReplaySettings::with_recurrence(NetworkSpec network) const {
+  network.selects_rows = recurrent != Recurrence::none;
+  network.recurrence = recurrent;
+  network.recurrent_size = network.selects_rows ? recurrent_size : 0;
+  return network;
+}
+
+std::int64_t ReplaySettings::rows_in_batch() const {
+  return recurrent == Recurrence::none
+             ? batch_size
+             : std::int64_t{batch_size} * (burn_in + sequence_length + n_steps) / sequence_length;
 }
 
 ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactory& env,
@@ -68,6 +101,9 @@ ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactor
       sampling_rng_(team_->own_seed(seed, {Purpose::learning})),
       obs_(encoder_.input_matrix(settings.n_envs)),
       actions_(static_cast<std::size_t>(settings.n_envs) * action_space_.size()) {
+  if (const std::optional<SequenceShape> sequences = settings.shape().sequences) {
+    state_ = host_matrix(settings.n_envs, sequences->state_size);
+  }
   encoder_.observe(envs_->current().obs);
   encoder_.moments().pool(*team_);
   buffer_.start_from(envs_->current());
@@ -76,6 +112,14 @@ ReplayCollector::ReplayCollector(const ReplaySettings& settings, const EnvFactor
 const Tensor& ReplayCollector::obs() {
   buffer_.read_current(encoder_, obs_);
   return obs_;
+}
+
+void ReplayCollector::forget_ended() const {
+  for (int env = 0; state_.defined() && env < settings_.n_envs; ++env) {
+    if (envs_->current().ended(env)) {
+      std::ranges::fill(row_of(elements(state_), env, state_.size(1)), 0.0F);
+    }
+  }
 }
 
 void ReplayCollector::choose_uniformly() {
@@ -105,6 +149,7 @@ const VecStep& ReplayCollector::execute(Progress& progress) {
   encoder_.observe(result.obs);
   buffer_.add(actions_, result);
   scaler_.observe(result);
+  forget_ended();
   return result;
 }
 
@@ -141,7 +186,11 @@ void ReplayCollector::archive(const Archive& archive) {
   if (settings_.scaler.norm_reward) {
     scaler_.archive(archive.part("scaler"));
   }
+  if (state_.defined()) {
+    archive_tensor(archive, "recurrent_state", state_);
+  }
   if (archive.is_loading()) {
+    forget_ended();
     scaler_.forget_ended(envs_->current());
     buffer_.start_from(envs_->current());
   }

@@ -23,9 +23,17 @@ struct ReplaySettings {
   RewardScalerSettings scaler;
   // SAC declares it. Until `learning_starts` the policy acts, in place of uniform actions.
   bool use_sde_at_warmup = false;
+  Recurrence recurrent = Recurrence::none;
+  int recurrent_size = 256;
+  int sequence_length = 8;
+  int burn_in = 8;
 
   void declare(Settings& settings);
   ReplayShape shape() const;
+  // With the recurrent layer that the settings ask for, if any.
+  NetworkSpec with_recurrence(NetworkSpec network) const;
+  // The observations that a pass over a minibatch reads, roughly.
+  std::int64_t rows_in_batch() const;
 };
 
 // The environments of an off-policy agent, with the replay buffer that they fill. Actions in a box
@@ -50,6 +58,8 @@ class ReplayCollector {
   // For `choose`: the encoded observations, and their masks.
   const Tensor& obs();
   std::span<const std::uint8_t> masks() const { return envs_->current().masks; }
+  // The acting network's recurrent state, for `choose` to advance. Undefined without one.
+  const Tensor& state() const { return state_; }
   const VecStep& current() const { return envs_->current(); }
   // The stream for exploring.
   Rng& rng() { return acting_rng_; }
@@ -73,6 +83,7 @@ class ReplayCollector {
  private:
   void choose_uniformly();
   const VecStep& execute(Progress& progress);
+  void forget_ended() const;
 
   ReplaySettings settings_;
   Team* team_;
@@ -84,6 +95,7 @@ class ReplayCollector {
   Rng acting_rng_;
   Rng sampling_rng_;
   Tensor obs_;
+  Tensor state_;
   std::vector<float> actions_;
   std::vector<float> executed_;
 };

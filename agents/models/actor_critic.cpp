@@ -41,13 +41,6 @@ void write_values(const Heads& heads, const ActorCritic::Values& values) {
   }
 }
 
-// A network's new state is its last result, which a download's extra follows.
-void write_state(const Heads& downloaded, const Tensor& state) {
-  if (state.defined()) {
-    kernels::copy(elements(state), elements(downloaded[downloaded.size() - 2]).data());
-  }
-}
-
 }  // namespace
 
 void ActorCriticSettings::declare(Settings& settings) {
@@ -55,12 +48,7 @@ void ActorCriticSettings::declare(Settings& settings) {
   settings.add("ortho_init", ortho_init, "Orthogonal initial weights, in place of uniform ones");
   settings.add("log_std_init", log_std_init, "Initial log standard deviation of continuous actions")
       .between(-20, 20);
-  settings.add_choice(
-      "recurrent", recurrent, recurrence_names,
-      "Recurrent policy: an LSTM or GRU before the actor's and the critic's hidden layers");
-  settings.add("recurrent_size", recurrent_size, "Hidden size of the LSTM or GRU")
-      .between(1, widest_layer)
-      .only_if([this] { return recurrent != Recurrence::none; }, "recurrent");
+  declare_recurrence(settings, recurrent, recurrent_size);
   sde.declare(settings);
 }
 

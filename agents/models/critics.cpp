@@ -96,31 +96,35 @@ void Critics::for_each_critic(std::size_t count, const Tensor& rows, const Body&
                static_cast<double>(rows.size(0)) * nanoseconds_, body);
 }
 
-const Heads& Critics::target_values(const Tensor& obs, const Tensor& actions) {
-  const Tensor& features = extractor_ ? extractor_->target->infer({obs})[0] : obs;
+const Heads& Critics::target_values(Inputs inputs, const Tensor& actions) {
+  if (extractor_) {
+    inputs.obs = extractor_->target->infer({inputs.obs})[0];
+  }
+  inputs.actions = actions;
   if (target_ensemble_) {
-    return target_ensemble_->infer({features, actions});
+    return target_ensemble_->infer(inputs);
   }
   target_values_.resize(settings_.n_critics);
-  for_each_critic(target_values_.size(), actions, [&](int i) {
-    target_values_[i] = networks_.target[i]->infer({features, actions})[0];
-  });
+  for_each_critic(target_values_.size(), actions,
+                  [&](int i) { target_values_[i] = networks_.target[i]->infer(inputs)[0]; });
   return target_values_;
 }
 
-const Tensor& Critics::features_of(const Tensor& obs) {
-  return extractor_ ? extractor_->online->infer({obs})[0] : obs;
+Inputs Critics::features_of(Inputs inputs) {
+  if (extractor_) {
+    inputs.obs = extractor_->online->infer({inputs.obs})[0];
+  }
+  return inputs;
 }
 
-const Heads& Critics::forward(const Tensor& features, const Tensor& actions,
-                              std::optional<int> count) {
+const Heads& Critics::forward(Inputs inputs, const Tensor& actions, std::optional<int> count) {
+  inputs.actions = actions;
   if (are_together(count.value_or(settings_.n_critics))) {
-    return ensemble_->forward({features, actions});
+    return ensemble_->forward(inputs);
   }
   values_.resize(count.value_or(settings_.n_critics));
-  for_each_critic(values_.size(), actions, [&](int i) {
-    values_[i] = networks_.online[i]->forward({features, actions})[0];
-  });
+  for_each_critic(values_.size(), actions,
+                  [&](int i) { values_[i] = networks_.online[i]->forward(inputs)[0]; });
   return values_;
 }
 

@@ -31,12 +31,11 @@ class Critics {
   // After the actor's own.
   void initialize(Rng& rng, std::optional<double> head_bound);
 
-  const Heads& target_values(const Tensor& obs, const Tensor& actions);
-  // What `forward` reads: the output of a shared extractor, or else `obs` itself.
-  const Tensor& features_of(const Tensor& obs);
+  const Heads& target_values(Inputs inputs, const Tensor& actions);
+  // What `forward` reads: the same, with a shared extractor's output as the observations.
+  Inputs features_of(Inputs inputs);
   // The values of the first `count` critics, or of all. One of the next two may follow.
-  const Heads& forward(const Tensor& features, const Tensor& actions,
-                       std::optional<int> count = {});
+  const Heads& forward(Inputs inputs, const Tensor& actions, std::optional<int> count = {});
   // Given a loss's gradient for those values, takes a step and logs the gradient's norm.
   void step(std::span<const Tensor> gradients, UpdateMetrics& metrics);
   // The same loss's gradient for the actions. The critics stay as they are.

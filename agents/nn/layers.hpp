@@ -200,6 +200,8 @@ struct LayerList {
   std::vector<int> outputs;
   // Under state-dependent noise, the layer whose result `Network::infer` gives after those.
   std::optional<int> features;
+  // It is recurrent, and takes `Inputs::rows`.
+  bool selects_rows = false;
 
   // In the order in which they are stored.
   WeightSpecs weights() const;

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "agents/kernels/flat_kernels.hpp"
 #include "agents/kernels/matrix.hpp"
 
 namespace hone {
@@ -37,6 +38,12 @@ void Network::take_pending(std::span<const Tensor> gradients) {
   const auto shape = [](const Tensor& tensor) { return tensor.sizes(); };
   if (!std::ranges::equal(*outputs, gradients, {}, shape, shape)) {
     throw std::logic_error("a backward pass needs one gradient per head, of that head's shape");
+  }
+}
+
+void write_state(const Heads& downloaded, const Tensor& state) {
+  if (state.defined()) {
+    kernels::copy(elements(state), elements(downloaded[downloaded.size() - 2]).data());
   }
 }
 

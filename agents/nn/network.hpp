@@ -18,6 +18,9 @@ struct Inputs {
   // A column of bytes: whether an episode starts in each row, which resets the state. It may be
   // undefined, and is not read for the first step.
   Tensor starts;
+  // Only where `LayerList::selects_rows`: a column with the indices of the rows that results are
+  // wanted for, and that `actions` has. Undefined for all. It stays as it is until `backward`.
+  Tensor rows;
 };
 
 // A function of some `Parameters`, with an explicit backward pass. Its results are on the
@@ -61,6 +64,10 @@ class Network {
   const Heads* pending_ = nullptr;
   std::uint64_t pending_version_ = 0;
 };
+
+// Keeps a recurrent network's new state, given what `infer` gave as `Downloads` has it, with one
+// more tensor at the end. It does nothing where `state` is undefined.
+void write_state(const Heads& downloaded, const Tensor& state);
 
 // The rough cost of one sample's forward pass on the fused backend, for the loops of parallel.hpp.
 double forward_nanoseconds(const NetworkSpec& spec);

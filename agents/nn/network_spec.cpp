@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <hone/core/error.hpp>
+#include <hone/core/settings.hpp>
 
 #include "core/base/text.hpp"
 
@@ -59,6 +60,14 @@ void NetworkSpec::validate() const {
     throw InputError("a size in the network " + quote(name) + " is out of range");
   }
   layers();  // which checks the size of each
+}
+
+void declare_recurrence(Settings& settings, Recurrence& kind, int& size) {
+  settings.add_choice("recurrent", kind, recurrence_names,
+                      "Recurrent policy: an LSTM or GRU before each network's hidden layers");
+  settings.add("recurrent_size", size, "Hidden size of the LSTM or GRU")
+      .between(1, widest_layer)
+      .only_if([&kind] { return kind != Recurrence::none; }, "recurrent");
 }
 
 NetworkSpec NetworkSpec::extractor() const {

@@ -4,6 +4,8 @@
 
 namespace hone {
 
+class Settings;
+
 inline const std::vector<std::string> activation_names{"tanh", "relu"};
 inline const std::vector<std::string> weight_noise_names{"none", "factorized", "independent"};
 
@@ -20,6 +22,9 @@ inline constexpr int most_critics = 64;
 inline constexpr int most_heads = 256;
 
 // Square, with no padding, and followed by ReLU.
+// Adds the settings "recurrent" and "recurrent_size".
+void declare_recurrence(Settings& settings, Recurrence& kind, int& size);
+
 struct Convolution {
   int channels = 0;
   int kernel = 0;
@@ -68,6 +73,8 @@ struct NetworkSpec {
   std::string extractor_owner;
   // Not stored. It is the part after a shared extractor, and its observations are the features.
   bool reads_features = false;
+  // Not stored. It is recurrent and learns from replay, so it takes `Inputs::rows`.
+  bool selects_rows = false;
 
   // Throws InputError if a size is out of range, or an image too small for its convolutions. The
   // other methods rely on that.

@@ -31,6 +31,7 @@ class LayerBuilder {
     }
     if (spec_.recurrence != Recurrence::none) {
       x = add_recurrence(x);
+      list_.selects_rows = spec_.selects_rows;
     }
     if (spec_.actions > 0) {
       const int actions = add(layers::Actions(), {}, spec_.actions);

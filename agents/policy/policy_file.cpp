@@ -114,14 +114,13 @@ bool is_consistent(const PolicySpec& spec, const ObservationEncoder& encoder,
            (critic.extractor_owner.empty() || critic.extractor() == spec.actor.extractor()) &&
            reads_observations(critic);
   };
-  const bool may_be_recurrent = spec.critics.size() == 1 && spec.rule != ActionRule::greedy;
   const bool stacks_in_search =
       spec.rule == ActionRule::search && encoder.settings().frame_stack > 1;
   return has_fitting_heads(spec) && has_sound_numbers(spec) &&
          (!spec.tabular || is_plain_table(spec)) && spec.action.kind() != Space::Kind::bytes &&
          !stacks_in_search && spec.actor.actions == 0 && spec.actor.extractor_owner.empty() &&
          (!spec.masked || spec.action.is_choice()) && reads_observations(spec.actor) &&
-         (spec.actor.state_size() == 0 || may_be_recurrent) &&
+         (spec.actor.state_size() == 0 || !spec.prior()) &&
          (!spec.prior() || is_stored(*spec.prior(), file)) &&
          std::ranges::all_of(spec.critics, critic_fits);
 }

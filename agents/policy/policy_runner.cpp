@@ -23,10 +23,9 @@ PolicyRunner::PolicyRunner(const PolicySpec& spec, const ObservationEncoder& enc
     : spec_(spec),
       encoder_(encoder),
       log_std_(spec.has_free_log_std() ? to_host(parameters.value("log_std")) : Tensor()),
-      obs_(host_matrix(0, spec.actor.observations)),
-      actions_(host_matrix(1, spec.action.size())),
-      states_(1, spec.actor.state_size()),
-      acting_(parameters.engine(), DeviceCall::Rows::padded),
+      inputs_{host_matrix(0, spec.actor.observations), host_matrix(1, spec.action.size()),
+              Heads(1 + spec.critics.size())},
+      acting_(parameters.engine(), DeviceCall::Rows::growing),
       valuing_(parameters.engine()) {
   if (is_table(spec, encoder)) {
     const layers::Dense head = spec.actor.layers().first_head();
@@ -34,6 +33,9 @@ PolicyRunner::PolicyRunner(const PolicySpec& spec, const ObservationEncoder& enc
     table_bias_ = to_host(parameters.value(head.bias()));
     heads_ = {host_matrix(1, head.outputs)};
     return;
+  }
+  if (const int size = spec.actor.state_size(); size > 0) {
+    std::ranges::generate(inputs_.states, [size] { return host_matrix(1, size); });
   }
   actor_ = make_network(spec.actor.layers().without_noise(), parameters);
   if (spec.prior()) {
@@ -45,7 +47,14 @@ PolicyRunner::PolicyRunner(const PolicySpec& spec, const ObservationEncoder& enc
 }
 
 int PolicyRunner::state_size(const PolicySpec& spec, const ObservationEncoder& encoder) {
-  return encoder.width() - encoder.frame_width() + 2 * spec.actor.state_size();
+  const auto networks = static_cast<int>(1 + spec.critics.size());
+  return encoder.width() - encoder.frame_width() + networks * spec.actor.state_size();
+}
+
+std::vector<Tensor*> PolicyRunner::Rows::tensors() {
+  std::vector all{&obs, &actions};
+  std::ranges::transform(states, std::back_inserter(all), [](Tensor& state) { return &state; });
+  return all;
 }
 
 void PolicyRunner::run_actor(const Situation& rows) {
@@ -55,27 +64,30 @@ void PolicyRunner::run_actor(const Situation& rows) {
     return;
   }
   stack_frames(rows);
-  set_rows(obs_, static_cast<std::int64_t>(rows_));
-  std::ranges::copy(stacks_, elements(obs_).begin());
+  set_rows(inputs_.obs, static_cast<std::int64_t>(rows_));
+  set_rows(inputs_.actions, static_cast<std::int64_t>(rows_));
+  std::ranges::copy(stacks_, elements(inputs_.obs).begin());
   read_states(rows);
-  std::array inputs{obs_, states_.actor, states_.critic};
-  acting_(inputs, [this](const auto& uploaded) {
-    const auto& [obs, actor_state, critic_state] = uploaded;
-    const Heads& heads = actor_->infer({obs, {}, actor_state});
+  acting_(inputs_, [this](const Rows& uploaded) {
+    const auto& [obs, actions, states] = uploaded;
+    inferred_ = actor_->infer({obs, {}, states[0]});
     if (prior_) {
-      prior_->add_to({&heads}, {obs});
+      prior_->add_to({&inferred_}, {obs});
     }
-    results_.start(heads, critic_state.defined()
-                              ? critics_[0]->infer({obs, {}, critic_state}).back()
-                              : Tensor());
+    // A critic's new state does not depend on the actions.
+    for (std::size_t i = 0; states[0].defined() && i < critics_.size(); ++i) {
+      inferred_.push_back(critics_[i]->infer({obs, actions, states[1 + i]}).back());
+    }
+    results_.start(inferred_);
   });
-  heads_ = results_.take();
+  const Heads& results = results_.take();
+  heads_.assign(results.begin(), results.end() - 1);
 }
 
 void PolicyRunner::read_states(const Situation& rows) {
   const std::size_t size = spec_.actor.state_size();
-  for (int network = 0; size > 0 && network < 2; ++network) {
-    Tensor& states = network == 0 ? states_.actor : states_.critic;
+  for (int network = 0; size > 0 && network < std::ssize(inputs_.states); ++network) {
+    Tensor& states = inputs_.states[network];
     set_rows(states, static_cast<std::int64_t>(rows_));
     for (std::size_t row = 0; row < rows_; ++row) {
       std::ranges::copy(recurrent_state(rows, row, network),
@@ -128,13 +140,13 @@ std::span<const float> PolicyRunner::head(int index, std::size_t row) const {
 }
 
 double PolicyRunner::run_critics() {
-  std::array inputs{obs_, actions_, states_.critic};
-  valuing_(inputs, [this](const auto& uploaded) {
-    values_.clear();
-    for (const auto& critic : critics_) {
-      values_.push_back(critic->infer({uploaded[0], uploaded[1], uploaded[2]})[0]);
+  valuing_(inputs_, [this](const Rows& uploaded) {
+    const auto& [obs, actions, states] = uploaded;
+    inferred_.clear();
+    for (std::size_t i = 0; i < critics_.size(); ++i) {
+      inferred_.push_back(critics_[i]->infer({obs, actions, states[1 + i]})[0]);
     }
-    results_.start(values_);
+    results_.start(inferred_);
   });
   const auto [lowest, highest] = std::ranges::minmax(
       std::span(results_.take()).first(critics_.size()) | std::views::transform(number_of));
@@ -146,11 +158,13 @@ void PolicyRunner::advance(const Situation& rows) {
     return;
   }
   const std::size_t size = spec_.actor.state_size();
+  const std::span<const Tensor> next_states =
+      std::span(heads_).last(size > 0 ? inputs_.states.size() : 0);
   for (std::size_t row = 0; row < rows_; ++row) {
     std::ranges::copy(row_of(stacks_, row, encoder_.width()).last(history_size()),
                       state_of(rows, row).begin());
-    for (int network = 0; size > 0 && network < 2; ++network) {
-      std::ranges::copy(row_of(elements(std::span(heads_).last(2)[network]), row, size),
+    for (int network = 0; network < std::ssize(next_states); ++network) {
+      std::ranges::copy(row_of(elements(next_states[network]), row, size),
                         recurrent_state(rows, row, network).begin());
     }
   }

@@ -2,7 +2,6 @@
 
 #include <hone/core/policy.hpp>
 
-#include "agents/buffers/rollout.hpp"
 #include "agents/policy/policy_spec.hpp"
 #include "agents/policy/prior_network.hpp"
 #include "agents/tensor/device_call.hpp"
@@ -11,7 +10,7 @@ namespace hone {
 
 // Runs a policy's networks on rows of situations, with their stacks of frames and recurrent states.
 //
-// A row of the caller's state holds the earlier frames, then the actor's recurrent state, then the
+// A row of the caller's state holds the earlier frames, then the actor's recurrent state, then each
 // critic's.
 class PolicyRunner {
  public:
@@ -26,13 +25,23 @@ class PolicyRunner {
   // is one.
   std::span<const float> head(int index, std::size_t row) const;
   // Where Q(s, a) critics read their actions.
-  std::span<float> actions() const { return elements(actions_); }
+  std::span<float> actions() const { return elements(inputs_.actions); }
   // The critics' combined value of a single situation, in their own units.
   double run_critics();
   // Moves the caller's states on by the step.
   void advance(const Situation& rows);
 
  private:
+  // What the networks read.
+  struct Rows {
+    std::vector<Tensor*> tensors();
+
+    Tensor obs;
+    Tensor actions;
+    // The actor's and each critic's. They are undefined without recurrence.
+    Heads states;
+  };
+
   std::size_t history_size() const { return encoder_.width() - encoder_.frame_width(); }
   std::span<float> state_of(const Situation& rows, std::size_t row) const;
   std::span<float> recurrent_state(const Situation& rows, std::size_t row, int network) const;
@@ -53,15 +62,13 @@ class PolicyRunner {
   Tensor log_std_;
   std::size_t rows_ = 0;
   std::vector<float> stacks_;
-  Tensor obs_;
-  Tensor actions_;
-  RecurrentStates states_;
+  Rows inputs_;
   DeviceCall acting_;
   DeviceCall valuing_;
   Downloads results_;
-  // On the host. With recurrence, the last two are the actor's next state and the critic's.
+  // On the host. With recurrence, the networks' next states come last.
   Heads heads_;
-  Heads values_;
+  Heads inferred_;
 };
 
 }  // namespace hone

@@ -112,6 +112,8 @@ TEST(FusedPath, AllocatesNothingWithAnyOfItsLayers) {
            {"rainbow", "CartPole", replay + "n_atoms=5 learning_starts=100"},
            {"dqn", "FrozenLake", replay + "embedding_size=3 n_heads=2 prior_scale=1"},
            {"dqn", "Catch", replay + pixels + "residual_blocks=1 residual_channels=2"},
+           {"sac", "Pendulum",
+            "net_arch=[8] batch_size=16 recurrent=lstm recurrent_size=4 prioritized_replay=true"},
            {"ppo", "Pendulum", rollouts + "recurrent=lstm recurrent_size=4 use_sde=true"},
            {"ppo", "CartPole", rollouts + "recurrent=gru recurrent_size=4 target_kl=1e-9"},
            {"ppo", "Catch", rollouts + pixels + "share_features_extractor=true"},

@@ -22,13 +22,16 @@ inline const std::vector<std::string> observation_options{"frame_stack=3",
 inline const std::string brief_replay =
     "net_arch=[6] batch_size=4 learning_starts=10 buffer_size=24 n_envs=2 train_freq=2 ";
 inline const std::string shared_extractor = "share_features_extractor=true features_dim=5";
+inline const std::string recurrent_replay =
+    "recurrent=lstm recurrent_size=3 sequence_length=3 burn_in=2";
 inline const std::vector<Family> families{
     {"dqn",
      Space::discrete(3),
      brief_replay + "target_update_interval=8 exploration_final_eps=0.2",
      {"double_q=true", "prioritized_replay=true", "n_steps=3", "dueling=true", "noisy=factorized",
       "noisy=independent", "n_heads=3 prior_scale=1", "distribution=categorical n_atoms=5",
-      "distribution=quantile n_quantiles=4", "norm_reward=true", "features_dim=5"}},
+      "distribution=quantile n_quantiles=4", "norm_reward=true", "features_dim=5",
+      recurrent_replay}},
     {"ppo",
      Space::discrete(3),
      "net_arch=[6] n_envs=2 n_steps=6 batch_size=6 n_epochs=1",
@@ -52,11 +55,12 @@ inline const std::vector<Family> families{
      Space::box({2}, {6}),
      brief_replay,
      {"prioritized_replay=true", "n_steps=3", "norm_return=true", "norm_reward=true",
-      shared_extractor}},
+      recurrent_replay, shared_extractor}},
     {"sac",
      Space::box({2, 0}, {6, 1}),
      brief_replay,
      {"prioritized_replay=true", "n_steps=3", "use_sde=true use_sde_at_warmup=true",
+      "recurrent=gru recurrent_size=3 sequence_length=2 burn_in=0",
       "share_features_extractor=true"}}};
 
 inline bool mentions(const std::string& text, const char* word) {
@@ -94,6 +98,9 @@ inline std::string conflict_in(const std::string& options, const Space& action) 
         return other;
       }
     }
+  }
+  if (mentions(options, "prior_scale") && mentions(options, "recurrent")) {
+    return "prior_scale";
   }
   return action.is_choice() && mentions(options, "use_sde") ? "use_sde" : "";
 }

@@ -153,7 +153,7 @@ TEST_P(ValueLosses, CriticsCombineTheirLowestAndHighest) {
         .copy_(matrix(2, {0, slope}));
   }
   const ActorLoss actor_loss = make_actor_loss({.min_weight = 0.75}, engine_);
-  const auto& loss = actor_loss({critics.forward(host_matrix(2, 1), matrix(1, {1, -1}))}, {{}});
+  const auto& loss = actor_loss({critics.forward({host_matrix(2, 1)}, matrix(1, {1, -1}))}, {{}});
   EXPECT_NEAR(number_of(loss.value), -(2 - 4) / 2.0, 1e-6);
   EXPECT_THAT(values_of(critics.action_gradient(loss.gradient.q)), ElementsAre(-1, -2));
 }

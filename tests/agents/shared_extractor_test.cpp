@@ -79,8 +79,11 @@ TEST_P(SharedExtractor, HasATargetNetworkThatFollowsIt) {
     Rng rng;
     const Tensor obs = normal_matrix(4, image_.size(), rng);
     const Tensor actions = normal_matrix(4, 1, rng);
-    const Tensor target = critics.target_values(obs, actions)[1];
-    return critics.forward(critics.features_of(obs), actions)[1].sub(target).norm().item<double>();
+    const Tensor target = critics.target_values({obs}, actions)[1];
+    return critics.forward(critics.features_of({obs}), actions)[1]
+        .sub(target)
+        .norm()
+        .item<double>();
   };
   EXPECT_LT(gap("tau=1"), 1e-6);
   EXPECT_GT(gap("tau=0.01"), 1e-3);

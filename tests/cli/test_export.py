@@ -26,6 +26,8 @@ POLICIES = [
     "ppo Acrobot recurrent=lstm recurrent_size=8 frame_stack=2 layer_norm=true",
     "ppo FrozenLake recurrent=gru recurrent_size=8 embedding_size=4 frame_stack=2 rnd=true",
     "a2c TicTacToe recurrent=gru recurrent_size=8",
+    "ddqn CartPole recurrent=lstm recurrent_size=8 dueling=true",
+    "sac Pendulum recurrent=gru recurrent_size=8 frame_stack=2",
     "a3c LunarLanderContinuous net_arch=[]",
     "dqn FrozenLake frame_stack=2",
     "ddqn ConnectFour dueling=true",

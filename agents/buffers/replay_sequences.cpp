@@ -1,0 +1,49 @@
+#include "agents/buffers/replay_sequences.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace hone {
+
+std::int64_t ReplaySequences::last_step(const ReplayRing& ring, ReplayRing::Place first) const {
+  return std::min(first.step + shape_.length - 1 + n_steps_, ring.steps());
+}
+
+void ReplaySequences::lay_out(const ReplayRing& ring, std::span<const ReplayRing::Place> firsts,
+                              std::int64_t oldest) {
+  firsts_.assign(firsts.begin(), firsts.end());
+  unsigned most_finals = 1;
+  for (const ReplayRing::Place& first : firsts) {
+    unsigned finals = 0;
+    for (std::int64_t step = first.step; step < last_step(ring, first); ++step) {
+      finals += ring.outcome_of(ring.record(step, first.env)).next >= 0 ? 1 : 0;
+    }
+    most_finals = std::max(most_finals, finals);
+  }
+  // Rounding up leaves a device few shapes to make graphs for, and on most tasks one.
+  frames_.assign((shape_.burn_in + reach() + std::bit_ceil(most_finals)) * firsts.size(), {});
+  rows_.resize(reach() * firsts.size());
+
+  for (int sequence = 0; sequence < count(); ++sequence) {
+    const auto [first, env] = firsts[sequence];
+    const std::int64_t last = last_step(ring, firsts[sequence]);
+    int row = sequence;
+    bool starts_episode = false;
+    for (std::int64_t step = std::max(first - shape_.burn_in, oldest); step <= last; ++step) {
+      const ReplayRing::Record record = ring.record(step, env);
+      const std::int32_t next = ring.outcome_of(record).next;
+      frames_[row] = {record, {step - 1, env}, false, starts_episode};
+      if (step >= first) {
+        rows_[sequence * reach() + step - first] = row;
+      }
+      row += count();
+      if (step >= first && step < last && next >= 0) {
+        frames_[row] = {ring.final_frame(next), {step, env}, true};
+        row += count();
+      }
+      starts_episode = next != ReplayRing::continues;
+    }
+  }
+}
+
+}  // namespace hone
