@@ -145,6 +145,7 @@ void A3c::work(int number, Progress& progress) {
   if (worker.model) {
     const auto lock = lock_shared();
     model.parameters().blend_from(shared_.parameters(), 1);
+    model.stretch(shared_.description().stretched);
   }
   while (steps_left_.fetch_sub(rollout_steps()) > 0) {
     std::vector<Episode>& episodes = worker.collected.episodes;
@@ -178,7 +179,7 @@ void A3c::archive(const Archive& archive) {
   for (std::size_t i = 0; i < workers_.size(); ++i) {
     workers_[i].collector.archive(archive.part("worker" + std::to_string(i)));
   }
-  shared_.parameters().archive(archive.part("model"));
+  shared_.archive(archive.part("model"));
   optimizer_.archive(archive.part("optimizer"));
 }
 

@@ -146,7 +146,7 @@ std::unique_ptr<Policy> Ppo::policy() const {
 
 void Ppo::archive(const Archive& archive) {
   collector_.archive(archive.part("collector"));
-  model_.parameters().archive(archive.part("model"));
+  model_.archive(archive.part("model"));
   optimizer_.archive(archive.part("optimizer"));
   archive.stream("rng", rng_);
   if (rnd_) {

@@ -258,6 +258,9 @@ void Model::init_from(const TensorFile& saved) {
   const PolicySpec spec =
       adopt_policy(saved, parts_->spec, parts_->encoder,
                    {&parts_->groups.front().parameters, &parts_->groups.back().parameters});
+  if (!spec.stretched.empty()) {
+    saved.refuse("its actions are scaled (scale_actions), which those of a Model are not");
+  }
   if (parts_->groups.size() == 2) {  // whose critics may have learned standardised returns
     for (const NetworkSpec& network : spec.critics) {
       const layers::Dense head = network.layers().first_head();

@@ -135,7 +135,7 @@ void RolloutCollector::act(ActorCritic& model, int step, const ActorCritic::Valu
     std::ranges::copy(now.masks, row_of(masks, step, now.masks.size()).begin());
   }
   // The rollout keeps the sample itself, which is what its log-probability belongs to.
-  clip_to(action_space_, actions_);
+  stretch_to(action_space_, model.description().stretched, actions_);
 }
 
 void RolloutCollector::record(ActorCritic& model, int step, const VecStep& result) {
@@ -217,6 +217,7 @@ void RolloutCollector::forget_episode(int env) const {
 
 void RolloutCollector::adopt(const TensorFile& saved, ActorCritic& model) {
   const PolicySpec spec = adopt_policy(saved, model.description(), encoder_, {&model.parameters()});
+  model.stretch(spec.stretched);
   if (spec.value_scale == 1) {
     return;
   }

@@ -36,7 +36,7 @@ class RolloutCollector {
   // Of observations, and of returns.
   std::array<RunningMoments*, 2> statistics() { return {&encoder_.moments(), &scaler_.moments()}; }
 
-  // As `adopt_policy`, and where that policy learned from scaled rewards, keeps its critic's units.
+  // As `adopt_policy`. It keeps the units of that policy's actions, and of its critic.
   void adopt(const TensorFile& saved, ActorCritic& model);
   void archive(const Archive& archive);
 

@@ -25,15 +25,31 @@ inline void clip_to(const Space& space, std::span<float> actions) {
   }
 }
 
+// Where a number from -1 to 1 lies between the bounds of one element.
+inline float stretched_element(const Space& space, int element, float action) {
+  const float share = (action + 1) / 2;
+  return space.low()[element] + share * (space.high()[element] - space.low()[element]);
+}
+
 // Stretches rows of actions from [-1, 1] to the space's bounds.
 inline void stretch_to(const Space& space, std::span<float> actions) {
   for (std::size_t start = 0; start < actions.size(); start += space.size()) {
     for (int i = 0; i < space.size(); ++i) {
-      const float share = (actions[start + i] + 1) / 2;
-      actions[start + i] = space.low()[i] + share * (space.high()[i] - space.low()[i]);
+      actions[start + i] = stretched_element(space, i, actions[start + i]);
     }
   }
   clip_to(space, actions);  // against rounding
+}
+
+// The same for some elements only. The others are clipped.
+inline void stretch_to(const Space& space, std::span<const int> elements,
+                       std::span<float> actions) {
+  for (std::size_t start = 0; !elements.empty() && start < actions.size(); start += space.size()) {
+    for (const int i : elements) {
+      actions[start + i] = stretched_element(space, i, actions[start + i]);
+    }
+  }
+  clip_to(space, actions);
 }
 
 }  // namespace hone

@@ -114,6 +114,14 @@ class Lowering : Builder {
     if (spec_.rule != ActionRule::gaussian) {
       x = apply(Kind::add, apply(Kind::multiply, apply(Kind::tanh, x), (high - low) / 2),
                 (high + low) / 2);
+    } else if (!spec_.stretched.empty()) {
+      const Tensor scale = low.new_ones(low.sizes());
+      const Tensor shift = low.new_zeros(low.sizes());
+      for (const int i : spec_.stretched) {
+        scale[i] = (high[i] - low[i]) / 2;
+        shift[i] = (high[i] + low[i]) / 2;
+      }
+      x = apply(Kind::add, apply(Kind::multiply, x, scale), shift);
     }
     return apply(Kind::maximum, apply(Kind::minimum, x, high), low);
   }

@@ -30,7 +30,8 @@ PolicySpec describe_actor_critic(const ActorCriticSettings& settings,
           .rule = action.is_choice() ? ActionRule::softmax : ActionRule::gaussian,
           .actor = actor,
           .critics = {critic},
-          .masked = env.masked};
+          .masked = env.masked,
+          .stretched = elements_to_stretch(action, settings.scale_actions)};
 }
 
 // The heads may have more rows than are wanted.
@@ -48,6 +49,7 @@ void ActorCriticSettings::declare(Settings& settings) {
   settings.add("ortho_init", ortho_init, "Orthogonal initial weights, in place of uniform ones");
   settings.add("log_std_init", log_std_init, "Initial log standard deviation of continuous actions")
       .between(-20, 20);
+  declare_action_scaling(settings, scale_actions);
   declare_recurrence(settings, recurrent, recurrent_size);
   sde.declare(settings);
 }
@@ -106,8 +108,22 @@ void ActorCritic::initialize(std::uint64_t run_seed) {
   }
   if (log_std_.defined()) {
     parameters_.modify(sde_noise_ ? "actor.log_std" : "log_std").fill_(settings_.log_std_init);
-    centre_on_box(parameters_, spec_.actor, spec_.action);
+    centre_on_box(parameters_, spec_.actor, unstretched(spec_.action, spec_.stretched));
   }
+  if (settings_.scale_actions == ActionScaling::automatic && engine().team->leads()) {
+    warn_of_stand_in_bounds(spec_.action);
+  }
+}
+
+// A checkpoint without the list, as all of release 0.1 are, stretches nothing.
+void ActorCritic::archive(const Archive& archive) {
+  parameters_.archive(archive);
+  if (archive.is_loading() ? !archive.has("stretched") : spec_.stretched.empty()) {
+    spec_.stretched.clear();
+    return;
+  }
+  archive.vector("stretched", spec_.stretched);
+  archive.require(can_stretch(spec_.action, spec_.stretched), "stretched");
 }
 
 void ActorCritic::require_room_for(std::int64_t batch_size) const {

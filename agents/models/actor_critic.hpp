@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agents/distributions/action_scaling.hpp"
 #include "agents/distributions/sampler.hpp"
 #include "agents/distributions/sde.hpp"
 #include "agents/losses/policy_gradient.hpp"
@@ -14,6 +15,7 @@ struct ActorCriticSettings {
   Architecture architecture;
   bool ortho_init = true;
   double log_std_init = 0;
+  ActionScaling scale_actions = ActionScaling::automatic;
   Recurrence recurrent = Recurrence::none;
   int recurrent_size = 256;
   SdeSettings sde;
@@ -64,6 +66,10 @@ class ActorCritic {
 
   // Logs the mean standard deviation of a Gaussian policy.
   void report_std(UpdateMetrics& metrics);
+
+  // For weights that were learned with these elements of the action stretched.
+  void stretch(const std::vector<int>& elements) { spec_.stretched = elements; }
+  void archive(const Archive& archive);
 
   const PolicySpec& description() const { return spec_; }
   // Of a forward pass through all its networks, roughly.

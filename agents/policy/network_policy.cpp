@@ -197,7 +197,7 @@ class NetworkPolicy final : public Policy, public BatchPolicy {
 
   void fit_to_box(std::span<float> action) const {
     if (spec_.rule == ActionRule::gaussian) {
-      clip_to(spec_.action, action);
+      stretch_to(spec_.action, spec_.stretched, action);
     } else {
       stretch_to(spec_.action, action);
     }

@@ -2,6 +2,7 @@
 
 #include <hone/core/error.hpp>
 
+#include "agents/distributions/action_scaling.hpp"
 #include "agents/nn/network_json.hpp"
 #include "agents/nn/parameters.hpp"
 #include "agents/policy/policy_spec.hpp"
@@ -16,6 +17,8 @@ using nlohmann::json;
 
 const std::vector<std::string> rule_names{"softmax",  "gaussian",          "greedy",
                                           "squashed", "squashed_gaussian", "search"};
+// In place of "gaussian" where elements are stretched, so that an earlier Hone refuses the file.
+constexpr const char* stretched_rule = "stretched_gaussian";
 const std::vector<std::string> space_names{"box", "bytes", "discrete", "multi_discrete"};
 
 // A box's bounds go into arrays, since JSON has no infinity.
@@ -116,25 +119,30 @@ bool is_consistent(const PolicySpec& spec, const ObservationEncoder& encoder,
   };
   const bool stacks_in_search =
       spec.rule == ActionRule::search && encoder.settings().frame_stack > 1;
-  return has_fitting_heads(spec) && has_sound_numbers(spec) &&
-         (!spec.tabular || is_plain_table(spec)) && spec.action.kind() != Space::Kind::bytes &&
-         !stacks_in_search && spec.actor.actions == 0 && spec.actor.extractor_owner.empty() &&
-         (!spec.masked || spec.action.is_choice()) && reads_observations(spec.actor) &&
-         (spec.actor.state_size() == 0 || !spec.prior()) &&
+  return has_fitting_heads(spec) && can_stretch(spec.action, spec.stretched) &&
+         has_sound_numbers(spec) && (!spec.tabular || is_plain_table(spec)) &&
+         spec.action.kind() != Space::Kind::bytes && !stacks_in_search && spec.actor.actions == 0 &&
+         spec.actor.extractor_owner.empty() && (!spec.masked || spec.action.is_choice()) &&
+         reads_observations(spec.actor) && (spec.actor.state_size() == 0 || !spec.prior()) &&
          (!spec.prior() || is_stored(*spec.prior(), file)) &&
          std::ranges::all_of(spec.critics, critic_fits);
 }
 
 std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& file) {
   const json entry = parse_json(file.text("policy"));
+  const bool stretches = entry.at("rule") == stretched_rule;
   PolicySpec spec{.action = load_space(entry, "action", file),
-                  .rule = enum_named<ActionRule>(rule_names, entry.at("rule")),
+                  .rule = stretches ? ActionRule::gaussian
+                                    : enum_named<ActionRule>(rule_names, entry.at("rule")),
                   .actor = load_network(entry.at("actor")),
                   .min_weight = entry.at("min_weight"),
                   .value_scale = entry.at("value_scale"),
                   .value_shift = entry.at("value_shift"),
                   .gamma = entry.at("gamma"),
                   .masked = entry.at("masked")};
+  if (stretches) {
+    entry.at("stretched").get_to(spec.stretched);
+  }
   if (spec.rule == ActionRule::search) {
     spec.simulations = entry.at("simulations");
     spec.c_puct = entry.at("c_puct");
@@ -180,6 +188,10 @@ void save_description(const PolicySpec& spec, ObservationEncoder encoder, Tensor
              {"value_shift", spec.value_shift},
              {"gamma", spec.gamma},
              {"masked", spec.masked}};
+  if (!spec.stretched.empty()) {
+    entry["rule"] = stretched_rule;
+    entry["stretched"] = spec.stretched;
+  }
   if (spec.rule == ActionRule::search) {
     entry["simulations"] = spec.simulations;
     entry["c_puct"] = spec.c_puct;

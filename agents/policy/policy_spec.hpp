@@ -46,6 +46,8 @@ struct PolicySpec {
   bool tabular = false;
   // Its environment gives masks, so an exported policy takes one.
   bool masked = false;
+  // Under the rule `gaussian`, the elements of the action that are stretched from [-1, 1] first.
+  std::vector<int> stretched;
 
   std::optional<NetworkSpec> prior() const;
   bool has_free_log_std() const {

@@ -29,6 +29,7 @@ POLICIES = [
     "ddqn CartPole recurrent=lstm recurrent_size=8 dueling=true",
     "sac Pendulum recurrent=gru recurrent_size=8 frame_stack=2",
     "a3c LunarLanderContinuous net_arch=[]",
+    "a2c Pendulum scale_actions=all",
     "dqn FrozenLake frame_stack=2",
     "ddqn ConnectFour dueling=true",
     "dqn Acrobot n_heads=3 prior_scale=2 dueling=true noisy=independent layer_norm=true",
