@@ -135,6 +135,7 @@ TEST_P(InATeam, PoliciesStayIdenticalWhileExperienceDiffers) {
       {"ddpg", "Pendulum", replay + "norm_return=true train_freq=4"},
       {"td3", "Pendulum", replay + "train_freq=4"},
       {"sac", "Pendulum", replay + "train_freq=4"},
+      {"sac", "Pendulum", replay + "train_freq=4 recurrent=gru recurrent_size=4 sequence_length=2"},
       {"alphazero", "TicTacToe",
        "net_arch=[8] n_envs=2 simulations=4 learning_starts=0 batch_size=8 gradient_steps=1"}};
   for (const auto& [agent, env_name, settings] : cases) {

@@ -102,6 +102,8 @@ TEST(Threads, TheirNumberChangesNoBitOfLearning) {
            {"td3", "Pendulum",
             replay + "net_arch=[8] batch_size=4500 n_envs=1100 action_noise=normal"},
            {"rainbow", "CartPole", replay + "net_arch=[200] batch_size=300 n_envs=1100"},
+           {"sac", "Pendulum",
+            replay + "net_arch=[16] batch_size=300 recurrent=gru recurrent_size=48"},
            {"dqn", "Catch", replay + "conv_channels=[8,16] net_arch=[70] batch_size=70"},
            {"dqn", "FrozenLake", replay + "embedding_size=40 net_arch=[8] batch_size=2100"},
            {"ppo", "CartPole",
