@@ -29,11 +29,11 @@ class Match {
  public:
   Match(const std::string& opponent, const GameFactory& game, const EvalOptions& options,
         const EvalPlan& plan)
-      : options_(options),
+      : pool_(std::clamp(options.episodes, 1, os::thread_count(options.threads))),
+        options_(options),
         plan_(plan),
         start_(game.start()),
         opening_(game.opening_against(opponent)),
-        pool_(std::clamp(options.episodes, 1, os::thread_count(options.threads))),
         opponents_(copies_of(*game.player(opponent))),
         monitor_(plan, options.episodes, true),
         evaluation_{std::vector<EvalEpisode>(options.episodes)} {}
@@ -111,11 +111,11 @@ class Match {
     return false;
   }
 
+  ThreadPool pool_;
   const EvalOptions& options_;
   const EvalPlan& plan_;
   std::unique_ptr<Game> start_;
   int opening_;
-  ThreadPool pool_;
   std::vector<std::unique_ptr<Player>> opponents_;
   EvalMonitor monitor_;
   Evaluation evaluation_;

@@ -60,7 +60,7 @@ TEST(SequencesFromReplay, ShowEachObservationAndEachNextOneAfterItsWholeEpisodeS
       // The burn-in is as long as an episode's earlier steps can be.
       SequenceBuffer filled({1000, 2, n_steps, 0.5, {}, SequenceShape{5, 3, 1}}, stored);
       const Batch& batch = filled.buffer.sample(203, filled.encoder, filled.rng);
-      std::set<std::int64_t> ids(batch.ids.begin(), batch.ids.end());
+      const std::set<std::int64_t> ids(batch.ids.begin(), batch.ids.end());
       EXPECT_GT(std::ssize(ids), 3 * stored / 2);
       int final_frames = 0;
       for (int row = 0; row < batch.size(); ++row) {

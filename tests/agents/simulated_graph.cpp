@@ -113,7 +113,7 @@ c10::IValue with_tensors(const c10::IValue& value,
   if (!value.isTensorList() && !value.isOptionalTensorList()) {
     return value;
   }
-  c10::impl::GenericList list(value.toList().elementType());
+  const c10::impl::GenericList list(value.toList().elementType());
   for (const c10::IValue& element : value.toListRef()) {
     list.push_back(with_tensors(element, change));
   }
