@@ -13,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -63,18 +63,24 @@ class Task:
     space: Space
     seeds: int
     stages: int
+    metric: str = ""  # the return, where it is empty
+    direction: str = "maximize"
 
-    def start(self, settings: dict[str, Any], run: Path, seed: int = FIRST_SEED) -> int:
-        """Makes a run that has taken no step yet, and returns its budget."""
+    def start(self, settings: dict[str, Any], run: Path, seed: int = FIRST_SEED) -> Any:
+        """Makes a run that has taken no step yet, and returns all its settings."""
         config = run.with_suffix(".json")
         config.write_text(json.dumps({"eval_every": 0} | self.fixed | settings), encoding="utf-8")
         flags = ["--config", str(config), "--seed", str(seed), "--out", str(run), "--threads", "1"]
         ask(self.hone, "train", self.agent, self.env, *flags, "--stop-at", "0")
-        return int(json.loads((run / "config.json").read_text(encoding="utf-8"))["steps"])
+        return json.loads((run / "config.json").read_text(encoding="utf-8"))
 
     def score_at(self, run: Path, step: int) -> float:
         result = ask(self.hone, "resume", str(run), "--stop-at", str(step), "--threads", "1")
-        return float(result["eval"]["mean"])
+        if not self.metric:
+            return float(result["eval"]["mean"])
+        if self.metric not in result["eval"].get("metrics", {}):
+            raise HoneError(f"no episode reported {self.metric!r}, which is run.score_metric")
+        return float(result["eval"]["metrics"][self.metric])
 
 
 def suggest(trial: Any, name: str, domain: Any) -> Any:
@@ -93,7 +99,9 @@ def run_trial(task: Task, trial: Any) -> float:
     trial.set_user_attr("settings", settings)
     with tempfile.TemporaryDirectory() as folder:
         runs = [Path(folder, f"seed{i}") for i in range(task.seeds)]
-        budget = max(task.start(settings, run, FIRST_SEED + i) for i, run in enumerate(runs))
+        budget = max(
+            task.start(settings, run, FIRST_SEED + i)["steps"] for i, run in enumerate(runs)
+        )
         for stage in range(1, task.stages + 1):
             step = budget * stage // task.stages
             score = statistics.mean(task.score_at(run, step) for run in runs)
@@ -144,7 +152,7 @@ def make_task(arguments: argparse.Namespace) -> Task:
     else:
         known = {s["name"] for s in ask(arguments.hone, "describe", arguments.agent)["settings"]}
         space = {k: v for k, v in USUAL_SPACE.items() if k in known and k not in fixed}
-    if both := set(space) & {*fixed, "seed"}:
+    if both := set(space) & {*fixed, "seed", "run.score_metric", "run.score_direction"}:
         refuse(f"{min(both)} is fixed, and cannot be searched too")
     task = Task(
         arguments.hone,
@@ -157,8 +165,9 @@ def make_task(arguments: argparse.Namespace) -> Task:
     )
     first = {k: v[0] if isinstance(v, list) else v["low"] for k, v in space.items()}
     with tempfile.TemporaryDirectory() as folder:
-        task.start(first, Path(folder, "run"))
-    return task
+        made = task.start(first, Path(folder, "run"))
+    metric, direction = made.get("run.score_metric"), made.get("run.score_direction")
+    return replace(task, metric=metric, direction=direction) if metric else task
 
 
 def open_study(task: Task, path: Path) -> Any:
@@ -170,7 +179,7 @@ def open_study(task: Task, path: Path) -> Any:
     study = optuna.create_study(
         study_name="hone",
         storage=optuna.storages.JournalStorage(journal),
-        direction="maximize",
+        direction=task.direction,
         pruner=optuna.pruners.MedianPruner(n_startup_trials=4),
         load_if_exists=True,
     )

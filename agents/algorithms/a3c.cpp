@@ -107,6 +107,7 @@ void A3c::advance(Progress& progress) {
   for (Worker& worker : workers_) {  // for the environments' set_progress
     worker.collected.budget = progress.budget;
     worker.collected.steps = progress.steps;
+    worker.collected.infos.names = progress.infos.names;
   }
   if (workers_.size() == 1) {
     work(0, progress);
@@ -147,12 +148,11 @@ void A3c::work(int number, Progress& progress) {
     model.parameters().blend_from(shared_.parameters(), 1);
   }
   while (steps_left_.fetch_sub(rollout_steps()) > 0) {
-    std::vector<Episode>& episodes = worker.collected.episodes;
-    episodes.clear();
+    worker.collected.clear_episodes();
     update(number, worker.collector.collect(model, worker.collected), progress);
-    if (!episodes.empty()) {
+    if (!worker.collected.episodes.empty()) {
       const auto lock = lock_shared();
-      progress.episodes.insert(progress.episodes.end(), episodes.begin(), episodes.end());
+      progress.add_episodes(worker.collected);
     }
   }
 }

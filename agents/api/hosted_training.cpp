@@ -68,6 +68,10 @@ class HostedTraining::Exchange final : public EnvFactory {
     return *result_;
   }
 
+  double progress() const { return progress_; }
+  StepInfo& step_info() { return info_; }
+  void set_learning_signal(const LearningSignal& signal) { signal_ = signal; }
+
   void stop() {
     const std::scoped_lock lock(mutex_);
     is_stopping_ = true;
@@ -93,6 +97,11 @@ class HostedTraining::Exchange final : public EnvFactory {
     void legal_actions(std::span<std::uint8_t> mask) const override {
       std::ranges::copy(exchange_.mask_, mask.begin());
     }
+    void set_progress(double fraction) override { exchange_.progress_ = fraction; }
+    void write_step_info(StepInfo& info) const override { info = exchange_.info_; }
+    LearningSignal learning_signal(double reward) const override {
+      return exchange_.signal_.value_or(LearningSignal{reward});
+    }
 
    private:
     Exchange& exchange_;
@@ -117,6 +126,8 @@ class HostedTraining::Exchange final : public EnvFactory {
     action_.assign(request.action.values().begin(), request.action.values().end());
     request_ = {request.is_reset, request.seed, Action(action_)};
     obs_ = obs;
+    info_.clear();
+    signal_.reset();
     give(Turn::simulator);
     wait_for(Turn::agent);
     return outcome_;
@@ -150,6 +161,9 @@ class HostedTraining::Exchange final : public EnvFactory {
   std::span<float> obs_;
   std::vector<std::uint8_t> mask_;
   StepResult outcome_;
+  double progress_ = 0;
+  StepInfo info_;
+  std::optional<LearningSignal> signal_;
   std::optional<TrainResult> result_;
   std::exception_ptr error_;
   std::thread thread_;
@@ -168,6 +182,18 @@ std::optional<HostedTraining::Request> HostedTraining::next() {
 void HostedTraining::answer(std::span<const float> obs, StepResult result,
                             std::span<const std::uint8_t> mask) {
   exchange_->answer(obs, result, mask);
+}
+
+double HostedTraining::progress() const {
+  return exchange_->progress();
+}
+
+StepInfo& HostedTraining::step_info() {
+  return exchange_->step_info();
+}
+
+void HostedTraining::set_learning_signal(const LearningSignal& signal) {
+  exchange_->set_learning_signal(signal);
 }
 
 void HostedTraining::stop() {

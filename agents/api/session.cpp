@@ -41,6 +41,7 @@ class Session::State final : private RunObserver {
   State(std::unique_ptr<Experiment> experiment, SessionOptions options)
       : experiment_(std::move(experiment)), on_log_(std::move(options.on_log)) {
     const std::vector<Assignment> changes = parse_assignments(options.settings, "settings");
+    experiment_->given_eval_env = options.eval_env;
     RunFolder folder(options.out.value_or(""));
     if (options.resume && std::filesystem::exists(folder.config())) {
       lock_.emplace(folder.path());

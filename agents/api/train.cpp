@@ -18,8 +18,8 @@ double LogPoint::operator[](const std::string& tag) const {
 }
 
 SessionOptions session_options(const TrainOptions& options) {
-  return {options.settings, options.on_log, options.out,    options.resume,
-          options.env_name, options.device, options.threads};
+  return {options.settings, options.on_log, options.out,     options.resume,
+          options.env_name, options.device, options.threads, options.eval_env};
 }
 
 TrainResult train(std::string_view agent, EnvFactory& env, const TrainOptions& options) {

@@ -57,7 +57,9 @@ Scene overview_of(const Suite& suite, const std::vector<RowResult>& results) {
   lines.reserve(results.size());
   for (const RowResult& result : results) {
     const std::optional<Reference>& reference = result.row->reference;
-    lines.push_back({result.row->env, result.row->label, result.score, result.interval,
+    const std::string& metric = result.row->score_metric;
+    lines.push_back({result.row->env + (metric.empty() ? "" : ": " + metric), result.row->label,
+                     result.score, result.interval,
                      reference ? std::optional(Interval{reference->pass_mark(), reference->mean})
                                : std::nullopt,
                      result.passed()});
@@ -85,7 +87,7 @@ std::vector<std::string> write_figures(const Suite& suite, const std::vector<Row
     for (const nlohmann::json& point : recorded.value(curve_key(row), nlohmann::json::array())) {
       series.recorded.push_back({point.at(0), point.at(1)});
     }
-    if (row.reference && row.metric.empty()) {
+    if (row.reference && row.metric == row.score_tag()) {
       // A game's scores are payoffs from -1 to 1, and its curve is points from 0 to 1.
       const bool game = as_game(*open_env(row.env_name).factory) != nullptr;
       const auto charted = [game](double score) { return game ? (1 + score) / 2 : score; };

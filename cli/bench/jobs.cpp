@@ -102,9 +102,15 @@ void run_job(BenchJob& job, const Compute& compute, RunObserver& observer) {
   const std::unique_ptr<Experiment> experiment =
       exists ? experiment_of(job.folder, job.row->env_name) : job.row->experiment(job.seed);
   experiment->settings.apply(job.old_defaults);
-  SessionCore(*experiment, compute_for(*experiment, compute), has_begun(job.folder))
-      .train(job.folder, {.observers = {&observer}});
+  const SessionCore::Result result =
+      SessionCore(*experiment, compute_for(*experiment, compute), has_begun(job.folder))
+          .train(job.folder, {.observers = {&observer}});
   read_result(job);
+  if (result.finished && !job.score) {
+    throw std::runtime_error(
+        concat("no episode of its final evaluation gave it a score by ",
+               job.row->score_metric.empty() ? "return" : quote(job.row->score_metric)));
+  }
 }
 
 std::string file_name_for(const std::string& text) {

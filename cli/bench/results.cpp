@@ -28,12 +28,14 @@ std::string verdict_on(const RowResult& result) {
 
 std::string table_line(const RowResult& result) {
   const std::optional<Reference>& reference = result.row->reference;
+  const std::string& metric = result.row->score_metric;
+  const std::string unit = metric.empty() ? "" : " " + markdown_text(metric);
   const std::vector<std::string> cells{
       markdown_text(result.row->env),
       markdown_text(result.row->label),
       with_commas(result.jobs[0]->budget),
       concat(result.jobs.size()),
-      result.score ? score_figure(*result.score) : "",
+      result.score ? score_figure(*result.score) + unit : "",
       result.score && result.jobs.size() > 1
           ? score_figure(result.interval.low) + " to " + score_figure(result.interval.high)
           : "",
@@ -75,7 +77,7 @@ bool RowResult::is_over_budget() const {
 }
 
 bool RowResult::passed() const {
-  return score && !is_over_budget() && (!row->reference || *score >= row->reference->pass_mark());
+  return score && !is_over_budget() && (!row->reference || row->reference->is_met_by(*score));
 }
 
 std::vector<RowResult> results_of(const Suite& suite, const std::vector<BenchJob>& jobs) {
@@ -121,6 +123,8 @@ Json results_json(const std::vector<RowResult>& results) {
                     {"agent", result.row->agent},
                     {"env", result.row->env},
                     {"score", if_scored(result.score.value_or(0))},
+                    {"score_metric",
+                     result.row->score_metric.empty() ? Json() : Json(result.row->score_metric)},
                     {"low", if_scored(result.interval.low)},
                     {"high", if_scored(result.interval.high)},
                     {"reference", reference ? Json(reference->mean) : Json()},

@@ -33,7 +33,8 @@ Number number_in(const Assignment& entry, double low = -INFINITY, double high = 
   return number;
 }
 
-// The elements of a list, or the one value. With `takes_list`, a list of numbers is one value.
+// The elements of a list, or the one value. With `takes_list`, a list of numbers or of names is one
+// value.
 std::vector<Assignment> choices_in(const Assignment& entry, bool takes_list = false) {
   nlohmann::json list;
   try {
@@ -42,7 +43,10 @@ std::vector<Assignment> choices_in(const Assignment& entry, bool takes_list = fa
     list = entry.text;  // It is a word.
   }
   const auto is_number = [](const nlohmann::json& element) { return element.is_number(); };
-  if (!list.is_array() || (takes_list && std::ranges::all_of(list, is_number))) {
+  const bool is_one_list = entry.key == TaskMetrics::keywords_key
+                               ? std::ranges::all_of(list, &nlohmann::json::is_string)
+                               : takes_list && std::ranges::all_of(list, is_number);
+  if (!list.is_array() || is_one_list) {
     return {entry};
   }
   if (list.empty()) {
@@ -106,7 +110,7 @@ class RowReader {
         if (row.label.empty() || agents_.size() > 1) {
           row.label += (row.label.empty() ? "" : " ") + row.agent;
         }
-        multiply(row, make_experiment(row.agent, open_env(row.env_name))->settings, rows);
+        multiply(row, make_experiment(row.agent, row.env_name)->settings, rows);
       }
     }
   }
@@ -183,6 +187,12 @@ std::vector<SuiteRow> parse_suite(std::string_view text, const std::string& orig
   std::set<std::pair<std::string, std::string>> seen;
   for (SuiteRow& row : rows) {
     row.seeds = row.seeds > 0 ? row.seeds : seeds;
+    const TaskMetrics metrics = TaskMetrics::from(row.settings);
+    row.score_metric = metrics.score_metric;
+    row.metric = row.metric.empty() ? row.score_tag() : row.metric;
+    if (row.reference) {
+      row.reference->lower_is_better = metrics.direction == TaskMetrics::Direction::minimize;
+    }
     if (!seen.emplace(row.env, row.label).second) {
       throw InputError(concat(row.origin, ": ", row.env, " has two rows called ", quote(row.label),
                               "; give one a \"label\""));
@@ -194,7 +204,7 @@ std::vector<SuiteRow> parse_suite(std::string_view text, const std::string& orig
 }  // namespace
 
 std::unique_ptr<Experiment> SuiteRow::experiment(std::int64_t seed) const {
-  std::unique_ptr<Experiment> made = make_experiment(agent, open_env(env_name));
+  std::unique_ptr<Experiment> made = make_experiment(agent, env_name);
   made->apply_preset(settings);
   made->run.seed = seed;
   if (reference && reference->steps &&

@@ -15,9 +15,15 @@ struct Reference {
   double mean = 0;
   double deviation = 0;
   std::optional<std::int64_t> steps;
+  bool lower_is_better = false;
 
-  // The lowest score that reproduces it.
-  double pass_mark() const { return mean - std::max(0.02 * std::abs(mean), deviation / 5); }
+  // The worst score that reproduces it.
+  double pass_mark() const {
+    return mean + (lower_is_better ? 1 : -1) * std::max(0.02 * std::abs(mean), deviation / 5);
+  }
+  bool is_met_by(double score) const {
+    return lower_is_better ? score <= pass_mark() : score >= pass_mark();
+  }
 };
 
 // One point of a grid, with its names as Hone spells them.
@@ -32,9 +38,13 @@ struct SuiteRow {
   int seeds = 0;
   // The tag that its chart shows. Empty for the return.
   std::string metric;
+  // Its `run.score_metric`.
+  std::string score_metric;
   // Where the suite has it, for messages.
   std::string origin;
 
+  // The tag under which training logs what it is scored by. Empty for the return.
+  std::string score_tag() const { return score_metric.empty() ? "" : "rollout/" + score_metric; }
   // The preset, held to the reference's steps, and then the row's settings.
   std::unique_ptr<Experiment> experiment(std::int64_t seed) const;
 };

@@ -111,7 +111,8 @@ class BenchCommand final : public Command {
     std::string page =
         concat("# ", markdown_text(suite.name),
                "\n\nA score is the interquartile mean over seeds of what the final "
-               "policy earns on new episodes. A curve is the mean return of the last 100 training "
+               "policy earns on new episodes, or of the metric that is named beside it. A curve is "
+               "the mean return of the last 100 training "
                "episodes, so it lags and includes exploration. A recorded curve is the one that "
                "Hone's own run of the suite gave.\n\n",
                results_text(results));

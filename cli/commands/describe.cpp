@@ -47,7 +47,7 @@ class DescribeCommand final : public Command {
     result_ = {{"name", agent.name}, {"summary", agent.summary}};
     report_ = concat(agent.name, ": ", agent.summary, "\n");
     const std::unique_ptr<Experiment> experiment =
-        make_experiment(name_, open_env(env_.empty() ? builtin_envs()[0].id : env_));
+        make_experiment(name_, env_.empty() ? builtin_envs()[0].id : env_);
     if (!env_.empty()) {
       experiment->apply_preset();
     }

@@ -42,10 +42,10 @@ class EvalCommand final : public Command {
         game != nullptr ? play_match(*subject.game_player(), subject.opponent, *game, options, plan)
                         : evaluate(*subject.policy, *subject.env, options, plan);
     if (json_) {
-      std::cout << json_text(score_json(score, subject.opponent)) << '\n';
+      std::cout << json_text(score_json(score, subject.opponent, subject.metrics)) << '\n';
     } else {
       std::cout << subject.env_id << ", " << subject.player << ": "
-                << score_text(score, subject.opponent) << '\n';
+                << score_text(score, subject.opponent, subject.metrics) << '\n';
     }
     return 0;
   }

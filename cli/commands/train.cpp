@@ -29,7 +29,7 @@ class TrainCommand final : public Command {
 
   int run() override {
     find_agent(agent_);  // before any of the user's code is loaded
-    const std::unique_ptr<Experiment> made = make_experiment(agent_, open_env(env_));
+    const std::unique_ptr<Experiment> made = make_experiment(agent_, env_);
     Experiment& experiment = *made;
     const Config config = config_.empty() ? Config() : read_config(config_);
     std::vector<Assignment> changes = changes_in(config, experiment);
@@ -72,8 +72,9 @@ class TrainCommand final : public Command {
     }
     std::vector<Assignment> changes = config.assignments;
     if (other_env) {
-      std::erase_if(changes,
-                    [](const Assignment& change) { return change.key.starts_with("env."); });
+      std::erase_if(changes, [](const Assignment& change) {
+        return change.key.starts_with("env.") || change.key.starts_with(eval_env_prefix);
+      });
       if (team_.leads()) {
         warn(concat(config_, " was written for ", quote(config.env),
                     ", so its env. settings are left out"));

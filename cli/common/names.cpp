@@ -16,15 +16,20 @@ bool is_env_name(const std::string& name) {
   return lookup_env(name) != nullptr || is_outside_env(name);
 }
 
-std::unique_ptr<Experiment> make_experiment(std::string_view agent_name, OpenedEnv env) {
-  return make_experiment(agent_name, Experiment::Named<EnvFactory>{env.id, std::move(env.factory)});
+std::unique_ptr<Experiment> make_experiment(std::string_view agent_name,
+                                            std::string_view env_name) {
+  OpenedEnv env = open_env(env_name);
+  std::unique_ptr<Experiment> experiment =
+      make_experiment(agent_name, Experiment::Named<EnvFactory>{env.id, std::move(env.factory)});
+  experiment->reopen_env = [name = std::string(env_name)] { return open_env(name).factory; };
+  return experiment;
 }
 
-OpenedEnv open_env_for(const RunFolder& folder, const std::string& asked) {
+std::string env_name_for(const RunFolder& folder, const std::string& asked) {
   if (!asked.empty()) {
-    return open_env(asked);
+    return asked;
   }
-  const std::string id = read_run_config(folder.config()).env;
+  std::string id = read_run_config(folder.config()).env;
   const bool is_gym = gym_id_in(id).has_value();
   const EnvEntry* entry = lookup_env(id);
   const bool is_built_in = entry != nullptr && (entry->id == id || !entry->shares_name);
@@ -34,12 +39,12 @@ OpenedEnv open_env_for(const RunFolder& folder, const std::string& asked) {
                             is_gym ? "it again" : "its plug-in", " with --env",
                             is_gym ? "" : " PATH.so"));
   }
-  return open_env(id);
+  return id;
 }
 
 std::unique_ptr<Experiment> experiment_of(const RunFolder& folder, const std::string& env_name) {
   std::unique_ptr<Experiment> experiment =
-      make_experiment(read_run_config(folder.config()).agent, open_env_for(folder, env_name));
+      make_experiment(read_run_config(folder.config()).agent, env_name_for(folder, env_name));
   experiment->continue_run(folder);
   return experiment;
 }

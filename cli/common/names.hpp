@@ -14,11 +14,11 @@ bool is_outside_env(std::string_view name);
 bool is_env_name(const std::string& name);
 
 // With every setting at its default.
-std::unique_ptr<Experiment> make_experiment(std::string_view agent_name, OpenedEnv env);
+std::unique_ptr<Experiment> make_experiment(std::string_view agent_name, std::string_view env_name);
 
-// The environment that `asked` names, or else the run's own. A run folder never picks code to run,
-// so where its environment is the user's own, `asked` is needed.
-OpenedEnv open_env_for(const RunFolder& folder, const std::string& asked);
+// The name of the environment that `asked` names, or else the run's own. A run folder never picks
+// code to run, so where its environment is the user's own, `asked` is needed.
+std::string env_name_for(const RunFolder& folder, const std::string& asked);
 
 // As the run's config.json has it. `env_name` is as `asked` above, and must be the run's own.
 std::unique_ptr<Experiment> experiment_of(const RunFolder& folder, const std::string& env_name);

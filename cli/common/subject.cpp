@@ -9,6 +9,7 @@
 #include "core/eval/score.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/io/config.hpp"
+#include "core/run/eval_env.hpp"
 #include "envs/gym/gym_env.hpp"
 
 namespace hone {
@@ -65,7 +66,7 @@ void SubjectFlags::declare(Flags& flags, bool takes_env) {
 Subject SubjectFlags::load_run() const {
   const RunFolder folder = RunFolder::existing(name);
   const Config config = read_run_config(folder.config());
-  OpenedEnv opened = open_env_for(folder, env);
+  OpenedEnv opened = open_env(env_name_for(folder, env));
   std::int64_t run_seed = 0;
   Backend run_backend = Backend::automatic;
   Settings inherited;
@@ -81,7 +82,15 @@ Subject SubjectFlags::load_run() const {
       options.push_back(assignment);
     }
   }
-  std::ranges::copy(parse_sets(sets), std::back_inserter(options));
+  if (opened.id == config.env) {
+    std::ranges::copy(eval_options_in(config.assignments), std::back_inserter(options));
+  }
+  std::vector<Assignment> logging = config.assignments;
+  for (const Assignment& change : parse_sets(sets)) {
+    (change.key == TaskMetrics::keywords_key ? logging : options).push_back(change);
+  }
+  TaskMetrics metrics = TaskMetrics::from(logging);
+  metrics.check_keywords();
   const PolicyFlags::Choice choice = policy.choose(folder);
   configure_env(*opened.factory, options);
   Subject subject{opened.id,
@@ -90,6 +99,7 @@ Subject SubjectFlags::load_run() const {
                   config.agent + ", " + choice.name,
                   static_cast<std::uint64_t>(seed.value_or(run_seed)),
                   stochastic};
+  subject.metrics = std::move(metrics);
   refuse_training_options(*subject.env, parse_sets(sets));
   seat_opponent(subject);
   require_fit(*subject.policy, subject.env->spec());

@@ -5,6 +5,7 @@
 #include <hone/core/policy.hpp>
 
 #include "cli/common/players.hpp"
+#include "core/eval/task_metrics.hpp"
 #include "viz/board/board_stage.hpp"
 #include "viz/stage/stage.hpp"
 
@@ -31,6 +32,7 @@ struct Subject {
   bool stochastic = false;
   // In a game, as `GameFactory::player` takes it. Otherwise empty.
   std::string opponent;
+  TaskMetrics metrics{};
 
   // In a game: the policy, or without one the built-in player that `player` names.
   std::unique_ptr<Player> game_player() const;

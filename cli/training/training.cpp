@@ -20,9 +20,11 @@ int report_run(const SessionCore::Result& result, const Experiment& experiment,
   std::ostream& out = flags.json ? std::cerr : std::cout;
   out << (result.finished ? "Trained for " : "Saved after ") << with_commas(result.status.steps)
       << " steps in " << duration_text(result.status.train_seconds) << ".\n"
-      << (result.score
-              ? "Score: " + score_text(*result.score, usual_opponent(*experiment.env)) + '\n'
-              : "")
+      << (result.score ? "Score: " +
+                             score_text(*result.score, usual_opponent(*experiment.env),
+                                        experiment.run.metrics) +
+                             '\n'
+                       : "")
       << "Next: " << (result.finished || ranks == 1 ? "" : concat("mpirun -n ", ranks, " "))
       << shell_word(program_name()) << (result.finished ? " watch " : " resume ")
       << shell_word(folder.path().string())

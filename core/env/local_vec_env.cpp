@@ -41,6 +41,7 @@ class LocalVecEnv final : public VecEnv {
     current_.terminated.resize(rows);
     current_.truncated.resize(rows);
     current_.episodes.reserve(rows);
+    current_.final_infos.reserve(rows);
     slots_.resize(rows);
     const std::size_t usual_steps = std::min(spec_.max_episode_steps, 2000);
     for (int row = 0; row < options.size; ++row) {
@@ -65,9 +66,11 @@ class LocalVecEnv final : public VecEnv {
       step_rows(0, size(), actions);
     }
     current_.episodes.clear();
+    current_.final_infos.clear();
     for (int row = 0; row < size(); ++row) {
-      if (current_.ended(row)) {
+      if (current_.ended(row) && is_new_episode(row)) {
         current_.episodes.push_back(slots_[row].finished);
+        current_.final_infos.push_back(&slots_[row].final_info);
       }
     }
     return current_;
@@ -142,6 +145,7 @@ class LocalVecEnv final : public VecEnv {
     double progress = 0;  // when the episode started
     Episode running;
     Episode finished;
+    StepInfo final_info;         // of `finished`
     std::vector<float> actions;  // of the running episode
   };
 
@@ -171,6 +175,9 @@ class LocalVecEnv final : public VecEnv {
   bool is_last_step(int row) const {
     return slots_[row].running.length + 1 == spec_.callers_time_limit();
   }
+
+  // After a step, whether it truly ended the episode.
+  bool is_new_episode(int row) const { return slots_[row].running.length == 0; }
 
   void step_rows(int first, int last, std::span<const float> actions) {
     for (int row = first; row < last; ++row) {
@@ -230,20 +237,26 @@ class LocalVecEnv final : public VecEnv {
     const StepResult result =
         slot.env->step(Action(action), obs_of(row)).limited(is_last_step(row));
     slot.running = {slot.running.total_reward + result.reward, slot.running.length + 1};
-    current_.rewards[row] = static_cast<float>(result.reward);
-    current_.terminated[row] = result.terminated ? 1 : 0;
-    current_.truncated[row] = result.truncated ? 1 : 0;
-    check_finite(row, current_.rewards[row]);
+    const LearningSignal signal = slot.env->learning_signal(result.reward);
+    current_.rewards[row] = static_cast<float>(signal.reward);
+    current_.terminated[row] = result.terminated || signal.terminated ? 1 : 0;
+    current_.truncated[row] = result.truncated && !signal.terminated ? 1 : 0;
+    check_finite(row, std::isfinite(result.reward) ? current_.rewards[row] : NAN);
     if (!result.terminated) {
       read_mask(row, result.truncated ? current_.final_masks : current_.masks);
     }
-    if (result.truncated && is_dead_end(row_of(current_.final_masks, row, mask_size_))) {
+    if (current_.truncated[row] != 0 &&
+        is_dead_end(row_of(current_.final_masks, row, mask_size_))) {
       std::swap(current_.terminated[row], current_.truncated[row]);
     }
     if (current_.ended(row)) {
       std::ranges::copy(obs_of(row),
                         row_of(current_.final_obs, row, spec_.observation.size()).begin());
+    }
+    if (result.terminated || result.truncated) {
       slot.finished = slot.running;
+      slot.final_info.clear();
+      slot.env->write_step_info(slot.final_info);
       if (row == 0) {
         std::swap(previous_.actions, slot.actions);
         previous_.progress = slot.progress;
@@ -299,19 +312,22 @@ class LocalVecEnv final : public VecEnv {
     return true;
   }
 
-  // Starts the row's episode again. False if an action does not fit, or comes after its end.
-  bool play_again(int row, std::span<const float> actions) {
+  enum class Replay : std::uint8_t { failed, running, ended };
+
+  // Starts the row's episode again. It fails if an action does not fit, or comes after its end.
+  Replay play_again(int row, std::span<const float> actions) {
     start_episode(row);
-    current_.terminated[row] = current_.truncated[row] = 0;
+    bool ended = false;
     const std::size_t width = spec_.action.size();
     for (std::size_t step = 0; step < actions.size() / width; ++step) {
       const std::span<const float> action = row_of(actions, step, width);
-      if (current_.ended(row) || !spec_.action.contains(action) || !is_legal(row, action)) {
-        return false;
+      if (ended || !spec_.action.contains(action) || !is_legal(row, action)) {
+        return Replay::failed;
       }
       step_one(row, action);
+      ended = is_new_episode(row);
     }
-    return true;
+    return ended ? Replay::ended : Replay::running;
   }
 
   bool can_replay(std::span<const float> actions) const {
@@ -319,7 +335,7 @@ class LocalVecEnv final : public VecEnv {
   }
 
   bool replay(int row, std::span<const float> actions, std::uint64_t fingerprint) {
-    return can_replay(actions) && play_again(row, actions) && !current_.ended(row) &&
+    return can_replay(actions) && play_again(row, actions) == Replay::running &&
            fingerprint_of(row) == fingerprint;
   }
 
@@ -331,7 +347,7 @@ class LocalVecEnv final : public VecEnv {
     }
     slots_[0].episode_number = number;
     progress_ = episode.progress;
-    return play_again(0, episode.actions) && current_.ended(0) &&
+    return play_again(0, episode.actions) == Replay::ended &&
            previous_.fingerprint == episode.fingerprint;
   }
 

@@ -22,9 +22,11 @@ double return_of(const Episode& episode) {
 struct Slot {
   explicit Slot(const EnvFactory& env) : game(env) {}
 
+  // It adds up what the policy's value estimate has learned to predict.
   void count(const StepResult& step) {
-    discounted_return += weight * step.reward;
-    weight *= first.gamma;
+    const LearningSignal signal = game.env().learning_signal(step.reward);
+    discounted_return += weight * signal.reward;
+    weight *= signal.terminated ? 0 : first.gamma;
   }
 
   Playthrough game;
@@ -108,7 +110,8 @@ class Episodes {
       return true;
     }
     monitor_.count_episode();
-    evaluation_.episodes[slot.number] = {episode, slot.first.value, slot.discounted_return};
+    evaluation_.episodes[slot.number] = {episode, slot.first.value, slot.discounted_return,
+                                         slot.game.info()};
     return false;
   }
 
@@ -149,6 +152,16 @@ double Evaluation::deviation() const {
 double Evaluation::mean_length() const {
   const auto length_of = [](const Episode& episode) { return static_cast<double>(episode.length); };
   return moments_of(episodes, length_of).mean;
+}
+
+std::optional<double> Evaluation::mean_info(std::string_view name) const {
+  std::vector<double> values;
+  for (const EvalEpisode& episode : episodes) {
+    if (const std::optional<double> value = episode.info.find(name)) {
+      values.push_back(*value);
+    }
+  }
+  return values.empty() ? std::nullopt : std::optional(moments_of(values).mean);
 }
 
 Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptions& options) {

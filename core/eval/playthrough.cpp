@@ -62,4 +62,10 @@ StepResult Playthrough::step(std::span<const float> action) {
   return result;
 }
 
+StepInfo Playthrough::info() const {
+  StepInfo info;
+  env_->write_step_info(info);
+  return info;
+}
+
 }  // namespace hone

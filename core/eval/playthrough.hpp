@@ -28,6 +28,8 @@ class Playthrough {
   bool ended() const { return ended_; }
   // The action of the last step.
   std::span<const float> action() const { return action_; }
+  // Of the last step.
+  StepInfo info() const;
   const Env& env() const { return *env_; }
 
  private:

@@ -24,10 +24,17 @@ std::string usual_opponent(const EnvFactory& env) {
   return as_game(env) != nullptr ? as_game(env)->eval_opponents()[0] : "";
 }
 
-Json score_json(const Evaluation& evaluation, const std::string& opponent) {
+Json score_json(const Evaluation& evaluation, const std::string& opponent,
+                const TaskMetrics& metrics) {
   Json score{{"episodes", evaluation.episodes.size()},
              {"mean", evaluation.mean()},
              {"std", evaluation.deviation()}};
+  if (!metrics.keywords.empty()) {
+    score["metrics"] = Json::object();
+  }
+  for (const auto& [name, mean] : metrics.means_in(evaluation)) {
+    score["metrics"][name] = mean;
+  }
   if (!opponent.empty()) {
     const Tally tally(evaluation);
     // An infinity is written as null.
@@ -43,13 +50,18 @@ Json score_json(const Evaluation& evaluation, const std::string& opponent) {
   return score;
 }
 
-std::string score_text(const Evaluation& evaluation, const std::string& opponent) {
+std::string score_text(const Evaluation& evaluation, const std::string& opponent,
+                       const TaskMetrics& metrics) {
   if (opponent.empty()) {
     const bool is_large = std::abs(evaluation.mean()) >= 10;
-    return concat(
+    std::string text = concat(
         score_figure(evaluation.mean()), " ± ",
         is_large ? fixed(evaluation.deviation(), 1) : decimals_or_digits(evaluation.deviation(), 2),
         " over ", counted(evaluation.episodes.size(), "episode", "episodes"));
+    for (const auto& [name, mean] : metrics.means_in(evaluation)) {
+      text += concat("; ", name, " ", score_figure(mean));
+    }
+    return text;
   }
   const Tally tally(evaluation);
   return concat(fixed(100 * tally.score(), 1), "% against ", opponent, ", with ",

@@ -4,6 +4,7 @@
 
 #include <hone/core/evaluate.hpp>
 
+#include "core/eval/task_metrics.hpp"
 #include "core/io/json_fwd.hpp"
 
 namespace hone {
@@ -11,8 +12,10 @@ namespace hone {
 // Whom `evaluate` plays against in `env`.
 std::string usual_opponent(const EnvFactory& env);
 
-Json score_json(const Evaluation& evaluation, const std::string& opponent);
-// Such as "241.3 ± 22.0 over 100 episodes".
-std::string score_text(const Evaluation& evaluation, const std::string& opponent);
+Json score_json(const Evaluation& evaluation, const std::string& opponent,
+                const TaskMetrics& metrics);
+// Such as "241.3 ± 22.0 over 100 episodes; success_rate 0.93".
+std::string score_text(const Evaluation& evaluation, const std::string& opponent,
+                       const TaskMetrics& metrics);
 
 }  // namespace hone

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/base/text.hpp"
+#include "core/eval/task_metrics.hpp"
 #include "core/history/foreign_history.hpp"
 #include "core/io/config.hpp"
 #include "core/io/json.hpp"
@@ -104,8 +105,10 @@ void warn_of_skipped_logs(const std::filesystem::path& path, int depth,
 RunOutcome read_outcome(const RunFolder& folder) {
   RunOutcome outcome;
   if (std::error_code ignored; std::filesystem::is_regular_file(folder.result(), ignored)) {
+    const std::string metric =
+        TaskMetrics::from(read_run_config(folder.config()).assignments).score_metric;
     for (const Assignment& entry : read_config(folder.result()).assignments) {
-      if (entry.key == "eval.mean") {
+      if (entry.key == (metric.empty() ? "eval.mean" : "eval.metrics." + metric)) {
         outcome.score = parse_number(entry.text);
       } else if (entry.key == "train_seconds") {
         outcome.train_seconds = parse_number(entry.text).value_or(0);

@@ -24,7 +24,7 @@ struct History {
   // toolkit's logs have their "path", and as "log" that path without the number of a seed.
   std::map<std::string, std::string> settings;
   std::map<std::string, std::vector<Reading>> metrics;
-  // The score of the final policy, once the run has one.
+  // The score of the final policy, once the run has one: its return, or its `run.score_metric`.
   std::optional<double> final_score;
 };
 

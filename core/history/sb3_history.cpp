@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 #include <hone/core/error.hpp>
+#include <hone/core/step_info.hpp>
 
 #include "core/base/text.hpp"
 #include "core/io/csv.hpp"
@@ -59,6 +60,18 @@ class CsvRows {
   const std::string& text(std::size_t column) const { return parser_.fields()[column]; }
   std::optional<double> number(std::size_t column) const { return parse_number(text(column)); }
 
+  // The numbers after a monitor's first three columns, with Python's truth values among them.
+  StepInfo further_numbers() const {
+    StepInfo info;
+    // Unquoted text with commas in it has shifted the fields.
+    for (std::size_t i = 3; i < names_.size() && parser_.fields().size() == names_.size(); ++i) {
+      const bool is_flag = text(i) == "True" || text(i) == "False";
+      info.set(names_[i],
+               is_flag ? static_cast<double>(text(i) == "True") : number(i).value_or(NAN));
+    }
+    return info;
+  }
+
   double require(const std::string& name) const {
     const std::size_t column = std::ranges::find(names_, name) - names_.begin();
     if (column == names_.size()) {
@@ -96,6 +109,36 @@ struct MonitoredEpisode {
   double time = 0;  // since 1970
   double reward = 0;
   double length = 0;
+  StepInfo info{};
+};
+
+// The sums of the task's own metrics over a window of episodes.
+class InfoWindow {
+ public:
+  // `sign` is 1 for an episode that enters, and -1 for one that leaves.
+  void add(const StepInfo& info, int sign) {
+    for (const auto& [name, value] : info.entries()) {
+      Sum& sum = sums_[name];
+      sum.total += sign * value;
+      sum.count += sign;
+    }
+  }
+
+  void report(double steps, double seconds, History& history) const {
+    for (const auto& [name, sum] : sums_) {
+      if (sum.count > 0 && name != "ep_rew_mean" && name != "ep_len_mean") {
+        const std::string tag = name == StepInfo::success ? "success_rate" : name;
+        history.metrics["rollout/" + tag].push_back({steps, seconds, sum.total / sum.count});
+      }
+    }
+  }
+
+ private:
+  struct Sum {
+    double total = 0;
+    int count = 0;
+  };
+  std::map<std::string, Sum> sums_;
 };
 
 // A number that was cut short is still a number, so an unfinished row can never be trusted.
@@ -148,7 +191,8 @@ double read_monitor(const std::filesystem::path& file, History& history,
     if (rows.names().empty() && (line.text.starts_with('#') || line.text.starts_with("\"#"))) {
       read_monitor_header(line, start, history);
     } else if (rows.read(line)) {
-      episodes.push_back({start + rows.require("t"), rows.require("r"), rows.require("l")});
+      episodes.push_back({start + rows.require("t"), rows.require("r"), rows.require("l"),
+                          rows.further_numbers()});
       if (episodes.back().length < 1) {
         line.refuse("an episode has at least one step");
       }
@@ -188,6 +232,7 @@ void add_monitors(const std::vector<std::filesystem::path>& files, History& hist
   constexpr std::size_t window = 100;
   double steps = 0;
   MonitoredEpisode sum;
+  InfoWindow infos;
   for (std::size_t i = 0; i < episodes.size(); ++i) {
     const MonitoredEpisode dropped = i >= window ? episodes[i - window] : MonitoredEpisode();
     steps += episodes[i].length;
@@ -197,6 +242,9 @@ void add_monitors(const std::vector<std::filesystem::path>& files, History& hist
     const double seconds = episodes[i].time - start;
     history.metrics["rollout/ep_rew_mean"].push_back({steps, seconds, sum.reward / count});
     history.metrics["rollout/ep_len_mean"].push_back({steps, seconds, sum.length / count});
+    infos.add(dropped.info, -1);
+    infos.add(episodes[i].info, 1);
+    infos.report(steps, seconds, history);
   }
 }
 

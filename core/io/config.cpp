@@ -189,6 +189,10 @@ const Assignment* find_assignment(const std::vector<Assignment>& assignments,
 
 Json to_json(const Setting& setting) {
   return std::visit(Overloaded{[&](std::monostate) { return Json(setting.text()); },
+                               [&](const std::string& text) {
+                                 return setting.takes_list() ? parse_ordered_json(text)
+                                                             : Json(text);
+                               },
                                [](const auto& value) { return Json(value); }},
                     setting.value());
 }

@@ -18,6 +18,8 @@ inline constexpr std::uint64_t largest_config = 1'000'000;
 inline constexpr std::string_view bridge_version_key = "env.bridge_version";
 // Release 0.1 lacked it, and a preset now turns it on.
 inline constexpr std::string_view shared_extractor_key = "share_features_extractor";
+// What follows it is an option of the environment, as evaluation has it.
+inline constexpr std::string_view eval_env_prefix = "run.eval_env.";
 
 struct Config {
   // The agent and the environment, where the file names them.

@@ -19,6 +19,8 @@ constexpr auto equivalents = std::to_array<Equivalent>({
     {"total_timesteps", "steps"},
     {"n_timesteps", "steps"},
     {"stats_window_size", "run.stats_window_size"},
+    {"info_keywords", "run.info_keywords"},
+    {"eval_env_kwargs", "eval_every", "set run.eval_env.NAME for each of its entries"},
     {"eval_freq", "eval_every"},
     {"n_eval_episodes", "eval_episodes"},
     {"log_interval", "log_every", "set log_every, which counts steps"},

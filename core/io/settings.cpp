@@ -5,6 +5,7 @@
 
 #include "core/base/overloaded.hpp"
 #include "core/base/text.hpp"
+#include "core/io/json.hpp"
 #include "core/io/sb3_names.hpp"
 
 namespace hone {
@@ -47,6 +48,36 @@ std::optional<std::vector<int>> parse_list(std::string_view text) {
     list.push_back(*number);
   }
   return list;
+}
+
+// A JSON list of strings, or what a shell or Python makes of one: "[a, b]", "a,b" or "['a', 'b']".
+std::optional<std::vector<std::string>> parse_names(std::string_view text) {
+  if (text.find('"') != std::string_view::npos) {
+    try {
+      const nlohmann::json list = parse_json(text);
+      return list.is_array() && std::ranges::all_of(list, &nlohmann::json::is_string)
+                 ? std::optional(list.get<std::vector<std::string>>())
+                 : std::nullopt;
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  }
+  if (text.starts_with('[') && text.ends_with(']')) {
+    text = trim(text.substr(1, text.size() - 2));
+  }
+  if (text.find_first_of("[](){}") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  std::vector<std::string> names;
+  if (text.empty()) {
+    return names;
+  }
+  for (const std::string_view item : split(text, ',')) {
+    const std::string_view name = trim(item);
+    const bool is_quoted = name.size() > 1 && name.starts_with('\'') && name.ends_with('\'');
+    names.emplace_back(is_quoted ? name.substr(1, name.size() - 2) : name);
+  }
+  return names;
 }
 
 template <class Variable, class Value>
@@ -133,12 +164,14 @@ std::string Setting::accepts() const {
                  [&](std::optional<std::vector<int>>*) {
                    return ranged("a list of whole numbers") + or_unset;
                  },
+                 [](std::vector<std::string>*) -> std::string { return "a list of names"; },
                  [](const Choice& choice) { return "one of " + join(choice.names, ", "); }},
       target_);
 }
 
 bool Setting::takes_list() const {
   return std::holds_alternative<std::vector<int>*>(target_) ||
+         std::holds_alternative<std::vector<std::string>*>(target_) ||
          std::holds_alternative<std::optional<std::vector<int>>*>(target_);
 }
 
@@ -147,6 +180,7 @@ SettingValue Setting::value() const {
       Overloaded{[]<class T>(std::optional<T>* maybe) -> SettingValue {
                    return *maybe ? SettingValue(**maybe) : SettingValue();
                  },
+                 [](std::vector<std::string>* names) -> SettingValue { return json_text(*names); },
                  [](auto* variable) -> SettingValue { return *variable; },
                  [](const Choice& choice) -> SettingValue { return choice.names[choice.get()]; }},
       target_);
@@ -197,6 +231,7 @@ bool Setting::try_assign(std::string_view text) const {
                  [&](std::optional<std::vector<int>>* list) {
                    return unset(list) || store(list, bounded_list());
                  },
+                 [&](std::vector<std::string>* names) { return store(names, parse_names(text)); },
                  [&](const Choice& choice) {
                    const auto found = std::ranges::find(choice.names, word, lower_case);
                    if (found != choice.names.end()) {
@@ -209,7 +244,9 @@ bool Setting::try_assign(std::string_view text) const {
 
 void Setting::assign(std::string_view text) const {
   if (takes_list() && std::ranges::count(text, ',') >= longest_list) {
-    throw InputError(concat(name_, " takes no more than ", longest_list, " numbers"));
+    throw InputError(
+        concat(name_, " takes no more than ", longest_list,
+               std::holds_alternative<std::vector<std::string>*>(target_) ? " names" : " numbers"));
   }
   if (!try_assign(trim(text))) {
     throw InputError(concat(name_, " takes ", accepts(), ", not ", quote(text)));
@@ -232,8 +269,7 @@ const Setting* Settings::find(std::string_view name) const {
 }
 
 void Settings::accept_others(std::map<std::string, std::string>& others) {
-  others_ = &others;
-  others_prefix_ = prefix_;
+  others_.emplace_back(prefix_, &others);
   for (auto& [name, text] : others) {
     add(name, text, other_help);
   }
@@ -243,11 +279,14 @@ const Setting& Settings::setting_for(const std::string& key) {
   if (const Setting* setting = find(key)) {
     return *setting;
   }
-  if (others_ != nullptr && key.starts_with(others_prefix_) && key != others_prefix_) {
-    if (others_->size() == most_others) {
-      throw InputError(concat("there are over ", most_others, " settings under ", others_prefix_));
+  for (const auto& [prefix, others] : others_) {
+    if (!key.starts_with(prefix) || key == prefix) {
+      continue;
     }
-    settings_.push_back(Setting(key, &(*others_)[key.substr(others_prefix_.size())], other_help));
+    if (others->size() == most_others) {
+      throw InputError(concat("there are over ", most_others, " settings under ", prefix));
+    }
+    settings_.push_back(Setting(key, &(*others)[key.substr(prefix.size())], other_help));
     return settings_.back();
   }
   if (const std::string advice = sb3_advice({key}, *this); !advice.empty()) {

@@ -34,6 +34,7 @@ void RunSettings::declare(Settings& settings) {
       .add("run.stats_window_size", stats_window_size,
            "Latest episodes that the rollout/ means are taken over")
       .between(1, 1e6);
+  metrics.declare(settings);
 }
 
 void declare_backend(Settings& settings, Backend& backend) {
@@ -63,6 +64,9 @@ Experiment::Experiment(Named<AgentFactory> named_agent, Named<EnvFactory> named_
   settings.add("run.tf32", tf32,
                "On a GPU, allow TF32 in products and convolutions, which is faster and less exact");
   settings.add("init_from", init_from, "The policy file that the run started from, if any");
+  settings.set_prefix(std::string(eval_env_prefix));
+  settings.accept_others(eval_options);
+  settings.set_prefix("");
   agent->declare(settings);
   env->declare(settings);
 }

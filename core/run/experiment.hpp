@@ -41,6 +41,12 @@ class Experiment {
   const std::string env_id;
   const std::shared_ptr<AgentFactory> agent;
   const std::shared_ptr<EnvFactory> env;
+  // Makes another factory of the environment, with its default options. A program may have none.
+  std::function<std::shared_ptr<EnvFactory>()> reopen_env;
+  // A program's own factory for evaluation, or null.
+  EnvFactory* given_eval_env = nullptr;
+  // The settings under `eval_env_prefix`.
+  std::map<std::string, std::string> eval_options;
   RunSettings run;
   Backend backend = Backend::automatic;
   int torch_threads = 1;

@@ -25,7 +25,7 @@ RunLog RunFiles::start_log() const {
   folder_.require_plain_files();
   save_config();  // first, as it makes the folder a run
   state_.plan.team->meet();
-  return {folder_, state_.plan.env_id, nullptr};
+  return {folder_, state_.plan, nullptr};
 }
 
 // The logs are cut back only once the whole checkpoint has loaded.
@@ -37,7 +37,7 @@ RunLog RunFiles::resume_log() {
   require_all_loaded(*state_.plan.team);
   keep_later_policies(folder_, *state_.agent.policy());
   const Archive lengths = saved.part("log");
-  return {folder_, state_.plan.env_id, &lengths};
+  return {folder_, state_.plan, &lengths};
 }
 
 // A run that was killed may have written policies after its checkpoint. They go, like its logs.

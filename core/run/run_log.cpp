@@ -1,8 +1,11 @@
 #include "core/run/run_log.hpp"
 
 #include <chrono>
+#include <cmath>
 
+#include "core/base/rows.hpp"
 #include "core/base/text.hpp"
+#include "core/io/csv.hpp"
 #include "core/io/json.hpp"
 #include "core/io/tensorboard.hpp"
 
@@ -28,14 +31,19 @@ os::File open_log(const std::filesystem::path& path, const Archive* saved,
 
 }  // namespace
 
-RunLog::RunLog(const RunFolder& folder, const std::string& env_id, const Archive* saved)
-    : metrics_(open_log(folder.metrics(), saved, "metrics")),
+RunLog::RunLog(const RunFolder& folder, const RunPlan& plan, const Archive* saved)
+    : info_names_(plan.settings.metrics.info_names()),
+      metrics_(open_log(folder.metrics(), saved, "metrics")),
       evaluations_(open_log(folder.evaluations(), saved, "evaluations")),
       monitor_(open_log(folder.monitor(), saved, "monitor")),
       events_(open_log(folder.events(), saved, "events")) {
   if (monitor_.size() == 0) {
-    const Json header{{"t_start", wall_time()}, {"env_id", env_id}};
-    monitor_.write(concat("#", json_text(header), "\nr,l,t\n"));
+    const Json header{{"t_start", wall_time()}, {"env_id", plan.env_id}};
+    std::string columns = "r,l,t";
+    for (const std::string& keyword : plan.settings.metrics.keywords) {
+      columns += ',' + csv_field(keyword);
+    }
+    monitor_.write(concat("#", json_text(header), "\n", columns, "\n"));
   }
   if (events_.size() == 0) {
     events_.write(tensorboard::version_record(wall_time()));
@@ -43,13 +51,18 @@ RunLog::RunLog(const RunFolder& folder, const std::string& env_id, const Archive
 }
 
 // Stable-Baselines3 sorts episodes by time, so each needs a time of its own.
-void RunLog::add_episodes(std::span<const Episode> episodes, double from_seconds,
-                          double to_seconds) {
+void RunLog::add_episodes(std::span<const Episode> episodes, const InfoTable& infos,
+                          double from_seconds, double to_seconds) {
   double seconds = from_seconds;
-  for (const Episode& episode : episodes) {
+  for (std::size_t i = 0; i < episodes.size(); ++i) {
+    const Episode& episode = episodes[i];
     seconds += (to_seconds - from_seconds) / static_cast<double>(episodes.size());
     unwritten_episodes_ += decimals_or_digits(episode.total_reward, 6) + ',' +
-                           std::to_string(episode.length) + ',' + fixed(seconds, 8) + '\n';
+                           std::to_string(episode.length) + ',' + fixed(seconds, 8);
+    for (const double value : row_of(infos.values, i, infos.names.size()).subspan(1)) {
+      unwritten_episodes_ += std::isnan(value) ? "," : ',' + shortest(value);
+    }
+    unwritten_episodes_ += '\n';
   }
 }
 
@@ -61,6 +74,15 @@ void RunLog::add_evaluation(std::int64_t step, const Evaluation& evaluation) {
     if (episode.predicted_value) {
       line["predicted_values"].push_back(*episode.predicted_value);
       line["discounted_returns"].push_back(episode.discounted_return);
+    }
+  }
+  for (const std::string& name : info_names_) {
+    if (evaluation.mean_info(name)) {
+      Json values = Json::array();
+      for (const EvalEpisode& episode : evaluation.episodes) {
+        values.push_back(episode.info.find(name).value_or(NAN));  // which is written as null
+      }
+      line["metrics"][name] = std::move(values);
     }
   }
   evaluations_.write(json_text(line) + '\n');

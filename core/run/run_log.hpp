@@ -9,6 +9,7 @@
 
 #include "core/os/os.hpp"
 #include "core/run/run_folder.hpp"
+#include "core/run/run_plan.hpp"
 
 namespace hone {
 
@@ -17,10 +18,12 @@ class RunLog {
  public:
   // Starts the logs, or, given what `save` stored, cuts them back to where they were then. That is
   // why a resumed run's logs have no gap and no repeat.
-  RunLog(const RunFolder& folder, const std::string& env_id, const Archive* saved);
+  RunLog(const RunFolder& folder, const RunPlan& plan, const Archive* saved);
 
-  // The episodes of a round, spread evenly over its span of training time.
-  void add_episodes(std::span<const Episode> episodes, double from_seconds, double to_seconds);
+  // The episodes of a round, spread evenly over its span of training time. `infos` has
+  // the plan's `TaskMetrics::info_names`.
+  void add_episodes(std::span<const Episode> episodes, const InfoTable& infos, double from_seconds,
+                    double to_seconds);
   void add_evaluation(std::int64_t step, const Evaluation& evaluation);
   // Writes a log point, and all episodes so far.
   void add_metrics(std::int64_t step, std::span<const Metric> metrics);
@@ -31,6 +34,7 @@ class RunLog {
  private:
   void write_episodes();
 
+  std::vector<std::string> info_names_;
   os::File metrics_;
   os::File evaluations_;
   os::File monitor_;

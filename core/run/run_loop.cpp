@@ -4,6 +4,7 @@
 #include <hone/core/error.hpp>
 #include <utility>
 
+#include "core/base/rows.hpp"
 #include "core/base/text.hpp"
 #include "core/games/game_factory.hpp"
 
@@ -122,19 +123,20 @@ void RunLoop::play_round(const RunControl& control) {
 
 void RunLoop::advance() {
   const Stopwatch watch;
-  std::vector<Episode>& episodes = state_.progress.episodes;
-  episodes.clear();
+  const std::vector<Episode>& episodes = state_.progress.episodes;
+  const InfoTable& infos = state_.progress.infos;
+  state_.progress.clear_episodes();
   is_in_round_ = true;
   state_.agent.advance(state_.progress);
   is_in_round_ = false;
-  share_episodes(*state_.plan.team, episodes);
+  share_episodes(*state_.plan.team, state_.progress);
   if (!episodes.empty()) {
-    for (const Episode& episode : episodes) {
-      state_.recent.add(episode);
+    for (std::size_t i = 0; i < episodes.size(); ++i) {
+      state_.recent.add(episodes[i], row_of(infos.values, i, infos.names.size()));
     }
     mean_return_ = state_.recent.mean_return();
     if (files_) {
-      files_->log().add_episodes(episodes, state_.train_seconds,
+      files_->log().add_episodes(episodes, infos, state_.train_seconds,
                                  state_.train_seconds + watch.seconds());
     }
   }
@@ -201,8 +203,7 @@ void RunLoop::log_point(const RunControl& control) {
     newest_policy();
   }
   Metrics& metrics = progress.metrics;
-  metrics.set("rollout/ep_rew_mean", state_.recent.mean_return().value_or(NAN));
-  metrics.set("rollout/ep_len_mean", state_.recent.mean_length().value_or(NAN));
+  state_.recent.report(metrics);
   metrics.set("train/n_updates", static_cast<double>(progress.updates));
   metrics.set("time/time_elapsed", state_.train_seconds);
   metrics.set("time/fps", static_cast<double>(progress.steps) / state_.train_seconds);

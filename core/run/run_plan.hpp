@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/eval/task_metrics.hpp"
 #include "core/os/os.hpp"
 #include "core/team/team.hpp"
 
@@ -26,6 +27,7 @@ struct RunSettings {
   std::int64_t snapshot_every = 0;
   double checkpoint_seconds = usual_checkpoint_seconds;
   int stats_window_size = 100;
+  TaskMetrics metrics{};
 
   void declare(Settings& settings);
 };
@@ -40,6 +42,8 @@ struct RunPlan {
   int threads = 0;
   // The agent's. Its other ranks call `follow`.
   Team* team = &Team::alone();
+  // Where it is null, evaluation has the environment of training.
+  const EnvFactory* eval_env = nullptr;
 };
 
 struct RunStatus {

@@ -8,11 +8,13 @@ namespace hone {
 // The latest episodes, as in Stable-Baselines3's rollout/ metrics.
 class RecentEpisodes {
  public:
-  explicit RecentEpisodes(int window) : returns_(window), lengths_(window) {}
+  RecentEpisodes(int window, const TaskMetrics& task_metrics);
 
-  void add(const Episode& episode);
+  // `info` has a value or a NaN for each of `TaskMetrics::info_names`.
+  void add(const Episode& episode, std::span<const double> info);
+  // Sets the rollout/ metrics. One that no episode in the window has is left out, or NaN.
+  void report(Metrics& metrics) const;
   std::optional<double> mean_return() const { return mean(returns_); }
-  std::optional<double> mean_length() const { return mean(lengths_); }
 
   void archive(const Archive& archive);
 
@@ -21,6 +23,9 @@ class RecentEpisodes {
 
   std::vector<double> returns_;
   std::vector<double> lengths_;
+  std::vector<std::string> info_tags_;
+  // A row for each episode, and a column for each tag.
+  std::vector<double> infos_;
   std::uint64_t count_ = 0;
 };
 

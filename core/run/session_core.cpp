@@ -7,6 +7,7 @@
 #include "core/eval/score.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/io/json.hpp"
+#include "core/run/eval_env.hpp"
 #include "core/run/graph_tally.hpp"
 #include "core/run/later_policies.hpp"
 
@@ -40,10 +41,18 @@ SessionCore::SessionCore(Experiment& experiment, const Compute& compute, bool re
   require_one_experiment(experiment, team_of(compute));
   try {
     experiment.settings.refuse_idle();
+    experiment.run.metrics.check_keywords();
+    experiment.run.metrics.check_score();
     require_instance_for_each(team_of(compute), experiment.env->spec());
     if (const GameFactory* game = as_game(*experiment.env)) {
+      if (!experiment.run.metrics.keywords.empty() ||
+          !experiment.run.metrics.score_metric.empty()) {
+        throw InputError(
+            "a board game reports no metrics for run.info_keywords or run.score_metric");
+      }
       game->load_opponents();
     }
+    eval_env_ = make_eval_env(experiment);
     agent_ = experiment.agent->make(*experiment.env, experiment.run.seed, compute_);
   } catch (const InputError& error) {
     throw InputError(concat(experiment.pairing(), ": ", error.what()));
@@ -67,8 +76,8 @@ SessionCore::SessionCore(Experiment& experiment, const Compute& compute, bool re
 }
 
 RunPlan SessionCore::plan() const {
-  return {experiment_.run, experiment_.env_id, experiment_.config(), compute_.threads,
-          &team_of(compute_)};
+  return {experiment_.run,  experiment_.env_id, experiment_.config(),
+          compute_.threads, &team_of(compute_), eval_env_.get()};
 }
 
 RunLoop& SessionCore::loop() {
@@ -93,7 +102,7 @@ SessionCore::Result SessionCore::finish(const RunControl& control) {
   agent_.reset();  // an environment may allow one instance only
   if (!control.interrupted()) {
     result.score =
-        evaluate(*result.policy, *experiment_.env,
+        evaluate(*result.policy, eval_env_ ? *eval_env_ : *experiment_.env,
                  {.episodes = experiment_.run.final_eval_episodes,
                   .seed = static_cast<std::uint64_t>(experiment_.run.seed),
                   .threads = compute_.threads},
@@ -115,8 +124,9 @@ SessionCore::Result SessionCore::finish(const RunControl& control) {
       {"updates", result.status.updates},
       {"graph_replays", compute_.graph_tally->replays.load()},
       {"train_seconds", result.status.train_seconds},
-      {"eval",
-       result.score ? score_json(*result.score, usual_opponent(*experiment_.env)) : Json()}};
+      {"eval", result.score ? score_json(*result.score, usual_opponent(*experiment_.env),
+                                         experiment_.run.metrics)
+                            : Json()}};
   result.json = json_text(json);
   if (result.finished && folder) {
     os::replace_file(folder->result(), json_text(json, 2) + '\n');

@@ -54,6 +54,7 @@ class SessionCore {
   Experiment& experiment_;
   Compute compute_;
   bool resume_;
+  std::shared_ptr<EnvFactory> eval_env_;
   std::unique_ptr<Agent> agent_;
   std::optional<RunLoop> loop_;
 };

@@ -1,5 +1,6 @@
 #include "core/run/team_run.hpp"
 
+#include <cmath>
 #include <cstring>
 #include <hone/core/error.hpp>
 
@@ -35,6 +36,13 @@ void save_part(Agent& agent, Progress& progress, const RunFolder& folder, Team& 
   }
 }
 
+template <class T>
+void gather_rows(Team& team, std::vector<T>& rows) {
+  const std::string all = join(team.gather_text(as_chars(std::span(rows))), "");
+  rows.resize(all.size() / sizeof(T));
+  std::memcpy(rows.data(), all.data(), all.size());
+}
+
 }  // namespace
 
 RoundRequests agree(Team& team, const RoundRequests& own) {
@@ -57,13 +65,17 @@ void require_instance_for_each(const Team& team, const EnvSpec& env) {
   }
 }
 
-void share_episodes(Team& team, std::vector<Episode>& episodes) {
-  if (team.size() == 1 || !team.any(!episodes.empty())) {
-    return;
+void share_episodes(Team& team, Progress& progress) {
+  // An agent of the user's may list episodes without `Progress::count`, and so without their rows.
+  InfoTable& infos = progress.infos;
+  if (const std::size_t size = progress.episodes.size() * infos.names.size();
+      infos.values.size() != size) {
+    infos.values.assign(size, NAN);
   }
-  const std::string all = join(team.gather_text(as_chars(std::span(episodes))), "");
-  episodes.resize(all.size() / sizeof(Episode));
-  std::memcpy(episodes.data(), all.data(), all.size());
+  if (team.size() > 1 && team.any(!progress.episodes.empty())) {
+    gather_rows(team, progress.episodes);
+    gather_rows(team, infos.values);
+  }
 }
 
 void commit_checkpoint(Team& team, const Policy& policy, const std::function<void()>& write) {
@@ -106,7 +118,8 @@ void require_all_loaded(Team& team, const std::string& own_problem) {
 void follow(Agent& agent, const RunFolder& folder, const RunPlan& plan, bool resume) {
   Team& team = *plan.team;
   folder.require_plain_files();
-  Progress progress{.budget = plan.settings.steps};
+  Progress progress{.budget = plan.settings.steps,
+                    .infos = {plan.settings.metrics.info_names(), {}}};
   if (resume) {
     progress.steps = leaders_step(team, 0);
     std::string problem;
@@ -133,14 +146,14 @@ void follow(Agent& agent, const RunFolder& folder, const RunPlan& plan, bool res
     if (requests.evaluate) {
       continue;
     }
-    progress.episodes.clear();
+    progress.clear_episodes();
     try {
       agent.advance(progress);
     } catch (const NumericError& error) {
       throw NumericError(concat("training stopped on rank ", team.rank(), " at step ",
                                 with_commas(progress.steps), ": ", error.what()));
     }
-    share_episodes(team, progress.episodes);
+    share_episodes(team, progress);
   }
 }
 

@@ -23,7 +23,7 @@ RoundRequests agree(Team& team, const RoundRequests& own);
 void require_instance_for_each(const Team& team, const EnvSpec& env);
 
 // Gives each rank the episodes of all, in the order of the ranks.
-void share_episodes(Team& team, std::vector<Episode>& episodes);
+void share_episodes(Team& team, Progress& progress);
 
 // A checkpoint is the parts of the other ranks, named by its step, and then rank 0's file, which
 // makes them count, and which `write` writes. Throws if the ranks' policies have come apart.

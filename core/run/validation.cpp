@@ -41,9 +41,13 @@ std::optional<Validation::Outcome> Validation::validate(const Policy& policy, Me
       metrics.add("eval/value_bias", *episode.predicted_value - episode.discounted_return);
     }
   }
-  const bool is_best = evaluation.mean() >= best_score_;  // a tie goes to the later policy
+  for (const auto& [name, mean] : task_metrics_.means_in(evaluation)) {
+    metrics.set("eval/" + name, mean);
+  }
+  const double merit = task_metrics_.merit_of(evaluation).value_or(NAN);
+  const bool is_best = merit >= best_score_;  // a tie goes to the later policy
   if (is_best) {
-    best_score_ = evaluation.mean();
+    best_score_ = merit;
     TensorFile file;
     policy.save(file);
     best_file_ = file.bytes();

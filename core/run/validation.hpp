@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/env/eval_plan.hpp"
+#include "core/eval/task_metrics.hpp"
 
 namespace hone {
 
@@ -17,7 +18,8 @@ class Validation {
     bool is_best = false;
   };
 
-  Validation(const EnvFactory& env, const EvalOptions& options) : env_(env), options_(options) {}
+  Validation(const EnvFactory& env, const EvalOptions& options, TaskMetrics task_metrics)
+      : env_(env), options_(options), task_metrics_(std::move(task_metrics)) {}
 
   // Sets the eval/ metrics, and keeps the policy if it is the best so far. If `plan` gives up, it
   // changes nothing and returns nothing.
@@ -30,6 +32,8 @@ class Validation {
  private:
   const EnvFactory& env_;
   EvalOptions options_;
+  TaskMetrics task_metrics_;
+  // As `TaskMetrics::merit_of` gives it.
   double best_score_ = -std::numeric_limits<double>::infinity();
   std::vector<std::uint8_t> best_file_;
 };

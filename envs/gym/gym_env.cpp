@@ -128,6 +128,18 @@ class GymEnv final : public Env {
     std::ranges::copy(mask_, mask.begin());
   }
 
+  void write_step_info(StepInfo& info) const override {
+    if (worker_->unread().empty()) {
+      worker_->ask(GymRequest::info);
+    }
+    for (auto left = take_value<std::uint64_t>(*worker_); left > 0; --left) {
+      const auto value = take_value<double>(*worker_);
+      info.set(worker_->take(take_value<std::uint64_t>(*worker_)), value);
+    }
+  }
+
+  LearningSignal learning_signal(double /*reward*/) const override { return signal_; }
+
   void draw(Scene& scene) const override {
     if (!task_->draws) {
       return;
@@ -150,6 +162,7 @@ class GymEnv final : public Env {
     }
     const StepResult result{take_value<double>(*worker_), take_value<bool>(*worker_),
                             take_value<bool>(*worker_)};
+    signal_ = {take_value<double>(*worker_), take_value<bool>(*worker_)};
     if (task_->spec.observation.kind() == Space::Kind::bytes) {
       std::ranges::transform(worker_->take(obs.size()), obs.begin(),
                              [](char byte) { return static_cast<std::uint8_t>(byte); });
@@ -166,6 +179,7 @@ class GymEnv final : public Env {
   std::shared_ptr<GymWorker> worker_;
   std::uint64_t index_;
   double progress_ = 1;
+  LearningSignal signal_;
   std::string mask_;
 };
 

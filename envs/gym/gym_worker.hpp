@@ -9,16 +9,19 @@
 
 namespace hone {
 
-// A record is a reward, the flags `terminated` and `truncated`, an observation and, unless the task
-// has terminated, a mask where it has one. Indices, seeds, `out_of_time` and the progress have 64
-// bits.
+// A record is a reward, the flags `terminated` and `truncated`, the reward and the ending for
+// learning, an observation and, unless the task has terminated, a mask where it has one. An info is
+// a count, and for each metric its value, the length of its name and the name. Indices, counts,
+// lengths, seeds, `out_of_time` and the progress have 64 bits.
 enum class GymRequest : char {
   describe = 'd',  // JSON, for JSON
   make = 'm',      // JSON
   close = 'c',
   reset = 'r',  // an index, a seed and the progress, for a record
   step = 's',   // an index and an action, for a record
-  // The progress, the next episodes and the actions, for a record each and another where one ends.
+  info = 'i',   // for the info of the last `step`
+  // The progress, the next episodes and the actions, for a record each, and where an episode ends
+  // also its info and the next one's first record.
   step_all = 'a',
   draw = 'p',  // for a height, a width and RGB bytes
 };

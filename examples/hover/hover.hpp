@@ -63,6 +63,13 @@ class Hover final : public hone::Env {
     return {.reward = lost ? 0 : std::exp(-distance), .terminated = lost};
   }
 
+  // The success rate is logged unasked, and the distance with run.info_keywords=["distance"].
+  void write_step_info(hone::StepInfo& info) const override {
+    const float distance = craft_->GetPosition().Length();
+    info.set("distance", distance);
+    info.set("is_success", distance < 0.75F ? 1 : 0);
+  }
+
   void draw(hone::Scene& scene) const override {
     const auto at = [this](float x, float y) {
       const b2Vec2 point = craft_->GetWorldPoint({x, y});

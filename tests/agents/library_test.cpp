@@ -22,6 +22,19 @@ std::string policy_bytes(const TrainResult& result) {
   return contents_of(result.run / "policy.safetensors");
 }
 
+TEST(Library, ASecondFactoryServesEvaluation) {
+  const TemporaryFolder folder;
+  const OpenedEnv env = open_env("Pendulum");
+  const OpenedEnv other = open_env("Pendulum");
+  TrainOptions options{
+      .settings = {"steps=10", "final_eval_episodes=1", "run.eval_env.max_episode_steps=7"},
+      .out = folder / "run"};
+  EXPECT_THAT([&] { train("a2c", *env.factory, options); }, fails_with("second factory"));
+  options.eval_env = other.factory.get();
+  EXPECT_EQ(train("a2c", *env.factory, options).score->mean_length(), 7);
+  EXPECT_EQ(env.factory->spec().max_episode_steps, 200);
+}
+
 TEST(Library, ARunThatItsCallbackStopsResumesExactly) {
   const TemporaryFolder folder;
   const OpenedEnv env = open_env("Pendulum");

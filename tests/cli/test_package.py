@@ -155,6 +155,17 @@ def test_a_plugin_resumes_exactly_once_it_is_named_again(installed, built):
     assert "never loads code" in installed.refuses("eval run")
 
 
+def test_a_plugin_reports_its_metrics_under_the_options_of_evaluation(installed, built):
+    plugin = built / "libhover.so"
+    start = "train a2c --steps 500 --out run --set run.info_keywords=distance"
+    score = installed.json(f"{start} --set run.eval_env.gravity=1", plugin)["eval"]
+    assert set(score["metrics"]) == {"success_rate", "distance"}
+    assert installed.lines("run/metrics.jsonl")[-1]["rollout/distance"] > 0
+    assert installed.json("eval run --env", plugin) == score
+    heavier = installed.json("eval run --set env.gravity=9.8 --env", plugin)
+    assert heavier["metrics"]["distance"] != score["metrics"]["distance"]
+
+
 def test_a_plugin_keeps_a_name_that_hone_took_after_its_first_release(installed, built):
     code = (built / "libhover.so").read_bytes()
     for name in ("Hopper", "CartPole"):

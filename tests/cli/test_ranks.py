@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from test_metrics import SHOP, check_shop_logs, logs_of
 
 ANYWHERE = "--allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
 TRANSPORTS = {
@@ -95,6 +96,15 @@ def timeless(hone, run):
 def test_agents_learn_as_one(any_mpirun, ranks):
     result = any_mpirun(ranks, "--gtest_brief=1 --gtest_color=no", program="ranks_tests")
     assert result.stdout.count("[  PASSED  ] 10 tests") == ranks
+
+
+def test_the_metrics_of_all_ranks_are_logged_and_resume_exactly(gym, mpirun):
+    start = f"train a2c {SHOP} --steps 600 --set run.info_keywords=euros --set log_every=100"
+    mpirun(2, f"{start} --out whole")
+    check_shop_logs(gym, "whole", 150)
+    mpirun(2, f"{start} --out run --stop-at 250")
+    mpirun(2, f"resume run --env {SHOP}")
+    assert logs_of(gym, "run") == logs_of(gym, "whole")
 
 
 def test_rank_zero_logs_the_work_of_all(hone, any_mpirun):

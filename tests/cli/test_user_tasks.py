@@ -104,6 +104,15 @@ def test_a_curriculum_follows_set_progress_and_resumes_exactly(gym, agent):
     assert gym.policy("run") == gym.policy("whole")
 
 
+@pytest.mark.parametrize(("agent", "options"), [("a3c", "n_workers=2"), ("ppo", "n_envs=3")])
+def test_each_environment_of_a_run_gets_the_share_of_the_whole_budget(gym, agent, options):
+    start = f"train {agent} {task('Curriculum')} --steps 3000 --set n_steps=20 --out run {QUICK}"
+    gym(start, *sets(options))
+    shares = [total for total, _ in episodes_of(gym, "run")]
+    assert min(shares) == 0
+    assert 0.9 < max(shares) <= 1
+
+
 def test_a_mask_is_announced_and_can_be_turned_off(gym):
     for command in ("describe gym:Taxi-v4", f"train ppo gym:Taxi-v4 {SHORT} --out masked"):
         result = gym(command)

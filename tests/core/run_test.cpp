@@ -71,6 +71,28 @@ class RunTest : public testing::Test {
   const std::vector<std::pair<double, double>> whole_log_{{40, 2.5}, {80, 6.5}, {100, 9.5}};
 };
 
+TEST_F(RunTest, AMetricOfTheEvaluationsOwnEnvironmentPicksTheBestPolicyAcrossAPause) {
+  using enum TaskMetrics::Direction;
+  for (const auto& [direction, best_round] : {std::pair{minimize, 2}, std::pair{maximize, 3}}) {
+    const std::vector<double> costs{3, 1, 5, NAN, 2};
+    std::size_t evaluations = 0;
+    Script script = counting(7);
+    script.info = [&](const Moment&, StepInfo& info) { info.set("cost", costs.at(evaluations++)); };
+    const Scripted eval_env(script);
+    plan_.settings = {.steps = 50, .eval_every = 10, .eval_episodes = 1};
+    plan_.settings.metrics = {{"cost"}, "cost", direction};
+    plan_.eval_env = &eval_env;
+    has_begun_ = false;
+    for (const int stop_at : {30, 50}) {
+      control_.stop_at = stop_at;
+      go();
+    }
+    EXPECT_EQ(rounds_in(folder_.best()), best_round);
+    EXPECT_EQ(logged("eval/cost"),
+              (std::vector<std::pair<double, double>>{{10, 3}, {20, 1}, {30, 5}, {50, 2}}));
+  }
+}
+
 TEST_F(RunTest, LogsMeansEvaluatesAndKeepsSnapshots) {
   EXPECT_EQ(go().steps, 100);
   EXPECT_EQ(logged("train/round"), whole_log_);

@@ -70,7 +70,7 @@ void use_checkpoint(const fs::path& path) {
 void use_config(const fs::path& path) {
   const Config config = read_run_config(path);
   const std::unique_ptr<Experiment> experiment =
-      make_experiment(config.agent, open_env(find_env(config.env).id));
+      make_experiment(config.agent, find_env(config.env).id);
   experiment->apply_preset(config.assignments);
   experiment->settings.refuse_idle();
   // What it writes, it reads.

@@ -24,6 +24,10 @@ struct Script {
   std::function<StepResult(Moment&, Action)> step;
   std::function<void(Moment&)> reset = [](Moment& now) { std::ranges::fill(now.obs, 0.0F); };
   std::function<void(const Moment&, std::span<std::uint8_t>)> mask;
+  std::function<void(const Moment&, StepInfo&)> info = [](const Moment&, StepInfo&) {};
+  std::function<LearningSignal(const Moment&, double)> signal = [](const Moment&, double reward) {
+    return LearningSignal{reward};
+  };
 };
 
 class ScriptedEnv final : public Env {
@@ -48,6 +52,10 @@ class ScriptedEnv final : public Env {
   }
 
   void legal_actions(std::span<std::uint8_t> mask) const override { script_.mask(now_, mask); }
+  void write_step_info(StepInfo& info) const override { script_.info(now_, info); }
+  LearningSignal learning_signal(double reward) const override {
+    return script_.signal(now_, reward);
+  }
 
  private:
   Script script_;

@@ -54,6 +54,32 @@ TEST_F(Hosted, AStoppedRunResumesToThePolicyOfAnOrdinaryOne) {
             contents_of(folder / "ordinary/policy.safetensors"));
 }
 
+TEST_F(Hosted, TheSimulatorGetsTheProgressAndGivesMetricsAndALearningSignal) {
+  TrainOptions given = options("run");
+  given.settings.emplace_back("run.info_keywords=level");
+  LogPoint last;
+  given.on_log = [&](const LogPoint& log) {
+    last = log;
+    return Next::go_on;
+  };
+  HostedTraining training("a2c", env.factory->spec(), given);
+  double level = -1;
+  while (const auto request = training.next()) {
+    if (request->is_reset) {
+      level = training.progress();
+    } else {
+      training.step_info().set("level", level);
+      training.set_learning_signal({-3});
+    }
+    training.answer(std::vector<float>(4), {5, true});
+  }
+  // Of the last 100 episodes, each of which started one step before the one that it took.
+  EXPECT_NEAR(last["rollout/level"], 548.5 / 600, 1e-9);
+  EXPECT_EQ(last["rollout/ep_rew_mean"], 5);
+  EXPECT_EQ(training.result().score->mean_info("level"), 1);
+  EXPECT_LT(training.result().score->episodes[0].predicted_value, 0);
+}
+
 TEST_F(Hosted, TheSimulatorMayLeaveAtAnyTime) {
   for (const int requests : {0, 1, 50}) {
     HostedTraining training("dqn", env.factory->spec(), options("run"));

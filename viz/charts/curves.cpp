@@ -177,6 +177,19 @@ std::string shared_env(const std::vector<History>& runs, bool warns) {
   return ids.size() == 1 ? *ids.begin() : "";
 }
 
+std::string final_score_label(const std::vector<History>& runs) {
+  std::set<std::string> names;
+  for (const History& run : runs) {
+    const auto found = run.settings.find("run.score_metric");
+    names.insert(found == run.settings.end() || found->second.empty() ? "Return" : found->second);
+  }
+  if (names.size() > 1) {
+    throw InputError(concat("these runs are scored by different metrics (", join(names, ", "),
+                            "); name a --metric"));
+  }
+  return *names.begin() + " of the final policy";
+}
+
 }  // namespace
 
 Chart chart_runs(const std::vector<History>& runs, const CurveOptions& options) {
@@ -202,7 +215,7 @@ Chart chart_runs(const std::vector<History>& runs, const CurveOptions& options) 
         "Points per game against " +
         (std::ranges::all_of(runs, alike) ? *first_opponent(runs[0]) : "each run's own opponent");
   } else if (options.metric.empty()) {
-    chart.y_label = over_time ? "Return in training" : "Return of the final policy";
+    chart.y_label = over_time ? "Return in training" : final_score_label(runs);
   }
   const std::vector<RunGroup> groups =
       group_runs(runs, options.group_by, over_time ? "" : options.x);

@@ -21,6 +21,9 @@ constexpr std::array bookkeeping{"seed",
                                  "checkpoint_seconds",
                                  "torch_threads",
                                  "run.stats_window_size",
+                                 "run.info_keywords",
+                                 "run.score_metric",
+                                 "run.score_direction",
                                  "path"};
 
 Traits traits_of(const History& run, const std::vector<std::string>& by,

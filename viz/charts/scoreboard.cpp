@@ -20,7 +20,8 @@ constexpr double line_pitch = 21;
 Axis axis_for(std::span<const ScoreLine> lines) {
   Interval range{INFINITY, -INFINITY};
   const auto cover = [&](Interval more) {
-    range = {std::min(range.low, more.low), std::max(range.high, more.high)};
+    range = {std::min({range.low, more.low, more.high}),
+             std::max({range.high, more.low, more.high})};
   };
   for (const ScoreLine& line : lines) {
     if (line.score) {
@@ -103,7 +104,7 @@ Scene draw_scoreboard(const std::string& title, std::span<const ScoreLine> lines
   const bool compares =
       std::ranges::any_of(lines, [](const ScoreLine& line) { return line.reference.has_value(); });
   scene.add(Text{concat("Interquartile mean over seeds, with its 95% interval.",
-                        compares ? " Grey: from the pass mark up to the reference." : ""),
+                        compares ? " Grey: from the pass mark to the reference." : ""),
                  {board_margin, -47},
                  0.82 * style.text_size,
                  style.ink.faded(0.7)});

@@ -12,7 +12,7 @@ struct ScoreLine {
   // Unset where there is none.
   std::optional<double> score;
   Interval interval;
-  // From the lowest score that passes to the published one.
+  // From the worst score that passes to the published one, even if that is lower.
   std::optional<Interval> reference;
   bool passed = true;
 };

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 from hone_generators import SeparateStreams, samples_own_spaces, seed_globals, seed_own_spaces
+from hone_info import LEARNING_REWARD, LEARNING_TERMINATED, pack_metrics
 from hone_leftovers import CounterWatch
 from hone_making import make_env, time_limit_of
 from hone_spaces import MASK, action_codec, has_mask, observation_codec
 from hone_worker import API, RefusalError
 
-OUTCOME = struct.Struct("=d??")
+OUTCOME = struct.Struct("=d??d?")
 RESET = struct.Struct("=QQd")
 MASK_OFF = "env.bridge_action_mask=false turns masks off"
 ONLY_ONE = "if only one instance can exist at a time, set env.bridge_single_instance=true"
@@ -68,12 +69,14 @@ def number_in(reward: Any) -> float:
 class Server:
     def __init__(self) -> None:
         self.envs: list[Any] = []
+        self.last_info: Any = None
         self.handlers = {
             b"d": self.describe,
             b"m": self.make,
             b"c": self.close,
             b"r": self.reset,
             b"s": self.step,
+            b"i": lambda _: pack_metrics(self.last_info),
             b"a": self.step_all,
             b"p": self.draw,
         }
@@ -131,7 +134,11 @@ class Server:
 
     def record(self, env: Any, obs: Any, reward: Any, over: Any, cut: Any, info: Any) -> bytes:
         reward = reward if isinstance(reward, (float, int)) else number_in(reward)
-        record = OUTCOME.pack(reward, over, cut) + self.write_observation(obs)
+        learned, lost = reward, False
+        if isinstance(info, dict) and (LEARNING_REWARD in info or LEARNING_TERMINATED in info):
+            learned = number_in(info.get(LEARNING_REWARD, reward))
+            lost = info.get(LEARNING_TERMINATED, False)
+        record = OUTCOME.pack(reward, over, cut, learned, lost) + self.write_observation(obs)
         if self.find_mask is None or over:
             return record
         found = self.find_mask(env, obs, info)
@@ -168,7 +175,8 @@ class Server:
         action = self.read_actions(np.frombuffer(request, np.float32, offset=8))[0]
         index = int.from_bytes(request[:8], sys.byteorder)
         env = self.envs[index]
-        return self.record(env, *self.advance(index, env, action))
+        obs, reward, over, cut, self.last_info = self.advance(index, env, action)
+        return self.record(env, obs, reward, over, cut, self.last_info)
 
     def step_all(self, request: bytes) -> bytes:
         progress, *words = self.next_episodes.unpack_from(request)
@@ -179,6 +187,7 @@ class Server:
             obs, reward, over, cut, info = self.advance(index, env, action)
             records.append(self.record(env, obs, reward, over, cut, info))
             if over or cut or words[2 * index + 1]:
+                records.append(pack_metrics(info))
                 records.append(self.start(index, words[2 * index], progress))
         return b"".join(records)
 

@@ -35,6 +35,13 @@ class HostedTraining {
   /// What came of the request. `mask` is needed where the spec says so.
   void answer(std::span<const float> obs, StepResult result = {},
               std::span<const std::uint8_t> mask = {});
+  /// What `Env::set_progress` would get, for a request to reset.
+  double progress() const;
+  /// The task's own metrics for the step that is being answered, as in `Env::write_step_info`. Each
+  /// request starts with none.
+  StepInfo& step_info();
+  /// As `Env::learning_signal`, for the step that is being answered.
+  void set_learning_signal(const LearningSignal& signal);
   /// The run saves itself and ends, unscored, after the requests that complete its round. Any
   /// thread may call it.
   void stop();

@@ -16,10 +16,11 @@ struct SessionOptions {
   /// Goes on with the run in `out`, if there is one. Only `steps` may then differ from its
   /// settings.
   bool resume = false;
-  /// These three are as in `TrainOptions`.
+  /// These four are as in `TrainOptions`.
   std::string env_name = "Custom";
   std::string device = "cpu";
   int threads = 0;
+  EnvFactory* eval_env = nullptr;
 };
 
 /// An agent and its progress. It learns, acts, and learns more:

@@ -42,6 +42,9 @@ struct TrainOptions {
   std::string device = "cpu";
   /// For environments and search; 0 is every core.
   int threads = 0;
+  /// A second factory with the same spaces, for evaluation and the final score. It keeps its own
+  /// options, but for the settings under "run.eval_env.", and must outlive the run.
+  EnvFactory* eval_env = nullptr;
 };
 
 struct TrainResult {

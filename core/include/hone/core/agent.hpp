@@ -26,11 +26,26 @@ struct Progress {
   Metrics metrics;
   /// Episodes that ended in this round.
   std::vector<Episode> episodes;
+  /// Internal. The task's own metrics, for each of `episodes`.
+  InfoTable infos{};
 
   /// Counts one step of a batch of environments.
   void count(const VecStep& step) {
     steps += std::ssize(step.rewards);
     episodes.insert(episodes.end(), step.episodes.begin(), step.episodes.end());
+    for (std::size_t i = 0; i < step.episodes.size(); ++i) {
+      infos.add_row(i < step.final_infos.size() ? step.final_infos[i] : nullptr);
+    }
+  }
+  /// Internal.
+  void clear_episodes() {
+    episodes.clear();
+    infos.values.clear();
+  }
+  /// Internal. Those that a worker has counted, under the same `infos.names`.
+  void add_episodes(const Progress& other) {
+    episodes.insert(episodes.end(), other.episodes.begin(), other.episodes.end());
+    infos.values.insert(infos.values.end(), other.infos.values.begin(), other.infos.values.end());
   }
   /// The share of the budget that is spent, from 0 to 1.
   double fraction() const {

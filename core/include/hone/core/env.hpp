@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <hone/core/space.hpp>
+#include <hone/core/step_info.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -98,6 +99,13 @@ struct StepResult {
   }
 };
 
+/// What an agent learns from, where that is not the step as it happened.
+struct LearningSignal {
+  double reward = 0;
+  /// The agent takes this for the end of an episode, even if the episode goes on.
+  bool terminated = false;
+};
+
 /// A task. It writes observations into the caller's memory, and leaves time limits and resets to
 /// the caller.
 class Env {
@@ -122,6 +130,16 @@ class Env {
   /// For a curriculum. Before each `reset` it gets the share of the run's budget that is spent, or
   /// 1 outside training. The next episode may depend on that as well as on its seed.
   virtual void set_progress(double /*fraction*/) {}
+
+  /// Sets the task's own metrics, as they stand after the latest step, in an empty `info`. Logs and
+  /// scores ask after an episode's last step, and trajectories after each. It must not change the
+  /// episode.
+  virtual void write_step_info(StepInfo& /*info*/) const {}
+
+  /// What the agent learns from the latest step, which gave `reward`: a clipped or shaped reward,
+  /// or an ending at a lost life. Logs and scores keep what `step` returned, and the agent sees the
+  /// true endings in any case.
+  virtual LearningSignal learning_signal(double reward) const { return {reward}; }
 };
 
 }  // namespace hone

@@ -21,8 +21,10 @@ struct EvalOptions {
 struct EvalEpisode : Episode {
   /// What the policy expected at the first step, where it has a value estimate.
   std::optional<double> predicted_value;
-  /// What followed, under the policy's own discount.
+  /// What followed, under the policy's own discount and as `Env::learning_signal` gives it.
   double discounted_return = 0;
+  /// The task's own metrics at the last step.
+  StepInfo info{};
 };
 
 struct Evaluation {
@@ -32,6 +34,8 @@ struct Evaluation {
   /// The standard deviation of the returns over episodes, with divisor n.
   double deviation() const;
   double mean_length() const;
+  /// The mean of one of the task's own metrics, over the episodes whose last step has it.
+  std::optional<double> mean_info(std::string_view name) const;
 };
 
 /// Plays each of a fixed list of episodes to its end, so that short ones count no more than long

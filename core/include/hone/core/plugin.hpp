@@ -28,7 +28,7 @@ struct Plugin {
   /// Differs under another standard library, or its debugging mode.
   std::size_t layout =
       hash_of_sizes<EnvSpec, StepResult, EnvFactory, VecEnvOptions, VecStep, Episode, Settings,
-                    Setting, Scene, Shape, TensorFile, GameSpec, Board>();
+                    Setting, Scene, Shape, TensorFile, GameSpec, Board, StepInfo, LearningSignal>();
   const char* name = nullptr;
   /// One of these two is set.
   std::unique_ptr<EnvFactory> (*env)() = nullptr;

@@ -21,7 +21,8 @@ struct Assignment {
   std::string origin;  ///< such as "--set" or "tuned.json, line 3"
 };
 
-/// A setting's value. `std::monostate` is an optional setting that is not set.
+/// A setting's value. `std::monostate` is an optional setting that is not set, and a list of names
+/// is its JSON text.
 using SettingValue =
     std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<int>>;
 
@@ -65,9 +66,9 @@ class Setting {
     std::function<int()> get;
     std::function<void(int)> set;
   };
-  using Target =
-      std::variant<bool*, int*, std::int64_t*, double*, std::optional<double>*, std::string*,
-                   std::vector<int>*, std::optional<std::vector<int>>*, Choice>;
+  using Target = std::variant<bool*, int*, std::int64_t*, double*, std::optional<double>*,
+                              std::string*, std::vector<int>*, std::optional<std::vector<int>>*,
+                              std::vector<std::string>*, Choice>;
 
   Setting(std::string name, Target target, std::string help);
   bool is_idle() const { return condition_ && !condition_(); }
@@ -96,8 +97,8 @@ class Setting {
 ///     settings.add("gravity", gravity, "Acceleration along y, in m/s²").above(-12).below(0);
 class Settings {
  public:
-  /// `variable` is a bool, int, int64_t, double, string or vector<int>, or an optional double or
-  /// vector<int>.
+  /// `variable` is a bool, int, int64_t, double, string, vector<int> or vector<string>, or an
+  /// optional double or vector<int>.
   template <class T>
   Setting& add(std::string_view name, T& variable, std::string help) {
     return insert(name, &variable, std::move(help));
@@ -138,8 +139,8 @@ class Settings {
 
   std::deque<Setting> settings_;
   std::string prefix_;
-  std::map<std::string, std::string>* others_ = nullptr;
-  std::string others_prefix_;
+  /// By their prefixes.
+  std::vector<std::pair<std::string, std::map<std::string, std::string>*>> others_;
 };
 
 }  // namespace hone

@@ -20,6 +20,8 @@ struct VecStep {
   std::vector<float> obs;
   /// The legal options for `obs`. Empty unless the environment is masked.
   std::vector<std::uint8_t> masks;
+  /// Rewards and endings are those of `Env::learning_signal`. After an ending that is for learning
+  /// only, the episode goes on, and `obs` equals `final_obs`.
   std::vector<float> rewards;
   std::vector<std::uint8_t> terminated;
   /// Never set together with `terminated`: a task that ends on its last allowed step has ended, and
@@ -29,8 +31,11 @@ struct VecStep {
   std::vector<float> final_obs;
   /// The legal options for `final_obs`, in the rows that were truncated.
   std::vector<std::uint8_t> final_masks;
-  /// The episodes that have just ended, in the order of their rows.
+  /// The episodes that have just truly ended, with their true rewards, in the order of their rows.
   std::vector<Episode> episodes;
+  /// For each of `episodes`, the info of its last step, until the next step. A batch that has none
+  /// may leave it empty.
+  std::vector<const StepInfo*> final_infos{};
 
   bool ended(int row) const { return terminated[row] != 0 || truncated[row] != 0; }
 };
