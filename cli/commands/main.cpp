@@ -21,7 +21,8 @@ std::vector<CommandEntry> all_commands(Team& team) {
   commands.push_back({"watch", "Show a policy, or random actions, in a window", watch_command()});
   commands.push_back(
       {"play", "Play a task by keyboard, or a board game against an opponent", play_command()});
-  commands.push_back({"record", "Write a PNG, GIF or MP4 of a policy", record_command()});
+  commands.push_back(
+      {"record", "Write a policy's episodes as PNG, GIF, MP4 or CSV", record_command()});
   commands.push_back({"plot", "Chart the logs of runs", plot_command()});
   commands.push_back({"bench", "Train a suite over seeds, and report on it", bench_command(team)});
   commands.push_back({"export", "Write a policy as ONNX or as a C header", export_command()});

@@ -6,6 +6,7 @@
 #include "core/env/batch_policy.hpp"
 #include "core/env/fit.hpp"
 #include "core/env/local_vec_env.hpp"
+#include "core/eval/episode_seeds.hpp"
 #include "core/eval/playthrough.hpp"
 #include "core/games/match.hpp"
 #include "core/os/os.hpp"
@@ -91,11 +92,10 @@ class Episodes {
 
  private:
   void start(Slot& slot, int number, Policy& policy) const {
-    const std::uint64_t seed = derive_seed(
-        options_.seed, {.purpose = plan_.purpose, .episode = static_cast<std::uint64_t>(number)});
+    const EpisodeSeeds seeds(options_.seed, plan_.purpose, number);
     slot.number = number;
-    slot.rng = Rng(derive_seed(seed, {Purpose::acting}));
-    slot.game.start(seed, policy.state_size());
+    slot.rng = Rng(seeds.acting);
+    slot.game.start(seeds.env, policy.state_size());
     slot.first = policy.inspect(slot.game.situation());
     slot.weight = 1;
     slot.discounted_return = 0;

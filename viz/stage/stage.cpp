@@ -47,20 +47,27 @@ void Stage::next_episode() {
   game_.start(derive_seed(seed_, stream), policy_ ? policy_->state_size() : 0);
   values_.clear();
   returns_.clear();
-  look();
-}
-
-void Stage::step() {
-  if (policy_) {
-    game_.step(*policy_, stochastic_ ? &rng_ : nullptr);
-  } else {
-    game_.step_at_random(rng_);
+  if (strips_) {
+    strips_->cut_episode();
+  } else if (episode_number_ == 1 && drawing().shapes.empty()) {
+    strips_.emplace(spec_);
   }
   look();
 }
 
+void Stage::step() {
+  after_step(policy_ ? game_.step(*policy_, stochastic_ ? &rng_ : nullptr)
+                     : game_.step_at_random(rng_));
+}
+
 void Stage::step(std::span<const float> action) {
-  game_.step(action);
+  after_step(game_.step(action));
+}
+
+void Stage::after_step(const StepResult& result) {
+  if (strips_) {
+    strips_->end_step(game_.action(), result, game_.info());
+  }
   look();
 }
 
@@ -76,6 +83,9 @@ void Stage::look() {
       remember(values_, *insight_->value, steps_kept);
     }
   }
+  if (strips_ && !game_.ended()) {
+    strips_->begin_step(game_.obs(), insight_ ? insight_->value : std::nullopt);
+  }
 }
 
 void Stage::map_values() {
@@ -89,13 +99,17 @@ void Stage::map_values() {
   }
 }
 
-Scene Stage::picture() const {
+Scene Stage::drawing() const {
   Scene scene;
   scene.background = palette::night;
   game_.env().draw(scene);
-  if (scene.shapes.empty()) {
-    scene.add(
-        Text{"This environment draws nothing", {0.5, 0.5}, 0.035, palette::mist, Align::center});
+  return scene;
+}
+
+Scene Stage::picture() const {
+  Scene scene = drawing();
+  if (scene.shapes.empty() && strips_ && spec_.value_map.cells.empty()) {
+    return strips_->draw();
   }
   add_value_map(scene);
   return scene;

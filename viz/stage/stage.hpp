@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/eval/playthrough.hpp"
+#include "viz/stage/strip_charts.hpp"
 
 namespace hone {
 
@@ -28,7 +29,8 @@ class Stage {
   // Takes over in mid-episode.
   void set_policy(std::unique_ptr<Policy> policy, std::string player);
 
-  // The environment's drawing, under a map of the policy's values where it has a place for one.
+  // The environment's drawing, under a map of the policy's values where it has a place for one. Of
+  // a task that draws nothing, strip charts.
   Scene picture() const;
 
   const EnvSpec& spec() const { return spec_; }
@@ -44,7 +46,9 @@ class Stage {
   const std::deque<double>& scores() const { return scores_; }
 
  private:
+  void after_step(const StepResult& result);
   void look();
+  Scene drawing() const;
   void map_values();
   void add_value_map(Scene& scene) const;
 
@@ -61,6 +65,7 @@ class Stage {
   std::deque<double> values_;
   std::deque<double> returns_;
   std::deque<double> scores_;
+  std::optional<StripCharts> strips_;
 };
 
 }  // namespace hone
