@@ -47,10 +47,10 @@ class Ant final : public Locomotion {
     return static_cast<int>(*number);
   }
 
-  double position() const override { return simulation().xpos(main_body_)[0]; }
+  double position(int axis) const override { return simulation().xpos(main_body_)[axis]; }
   bool is_healthy() const override { return healthy_heights().contains(height()); }
 
-  double find_contact_cost() override {
+  std::optional<double> find_contact_cost() override {
     simulation().find_contact_forces();
     return contacts_.contact_cost_weight * sum_of_squares(cfrc_ext(), forces_);
   }

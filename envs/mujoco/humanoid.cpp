@@ -53,16 +53,16 @@ class Humanoid final : public Locomotion {
   static constexpr int free_joint = 6;  // degrees of freedom
 
   // Of the centre of mass.
-  double position() const override {
+  double position(int axis) const override {
     const mjModel& model = simulation().model();
     double moment = 0;
     for (int body = 0; body < model.nbody; ++body) {
-      moment += model.body_mass[body] * simulation().data().xipos[3 * body];
+      moment += model.body_mass[body] * simulation().data().xipos[3 * body + axis];
     }
     return moment / mj_getTotalmass(&model);
   }
 
-  double find_contact_cost() override {
+  std::optional<double> find_contact_cost() override {
     simulation().find_contact_forces();
     const double squares = sum_of_squares(simulation().of_bodies(simulation().data().cfrc_ext, 6));
     return contact_costs_.clip(options_.contacts.contact_cost_weight * squares);

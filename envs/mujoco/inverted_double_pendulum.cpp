@@ -45,10 +45,17 @@ class InvertedDoublePendulum final : public Task {
     const double x = simulation().data().site_xpos[0];
     const double z = simulation().data().site_xpos[2];
     const std::span<const double> qvel = simulation().qvel();
-    const double distance_cost = 0.01 * x * x + (z - target_tip) * (z - target_tip);
-    const double velocity_cost = 0.001 * qvel[1] * qvel[1] + 0.005 * qvel[2] * qvel[2];
+    distance_cost_ = 0.01 * x * x + (z - target_tip) * (z - target_tip);
+    velocity_cost_ = 0.001 * qvel[1] * qvel[1] + 0.005 * qvel[2] * qvel[2];
     const bool fell = z <= lowest_tip;
-    return {(fell ? 0 : options_.healthy_reward) - distance_cost - velocity_cost, fell};
+    survival_reward_ = fell ? 0 : options_.healthy_reward;
+    return {survival_reward_ - distance_cost_ - velocity_cost_, fell};
+  }
+
+  void write_step_info(StepInfo& info) const override {
+    info.set("reward_survive", survival_reward_);
+    info.set("distance_penalty", -distance_cost_);
+    info.set("velocity_penalty", -velocity_cost_);
   }
 
   void observe(Observation& obs) const override {
@@ -65,6 +72,10 @@ class InvertedDoublePendulum final : public Task {
   }
 
   Options options_;
+  // Of the latest step.
+  double survival_reward_ = 0;
+  double distance_cost_ = 0;
+  double velocity_cost_ = 0;
 };
 
 }  // namespace

@@ -38,8 +38,13 @@ class InvertedPendulum final : public Task {
 
   StepResult advance(Action action) override {
     simulation().step(action);
-    const bool stands = std::abs(simulation().qpos()[1]) <= steepest_angle;
-    return {stands ? 1.0 : 0.0, !stands};
+    return {stands() ? 1.0 : 0.0, !stands()};
+  }
+
+  bool stands() const { return std::abs(simulation().qpos()[1]) <= steepest_angle; }
+
+  void write_step_info(StepInfo& info) const override {
+    info.set("reward_survive", stands() ? 1 : 0);
   }
 
   void observe(Observation& obs) const override {

@@ -38,19 +38,40 @@ void Locomotion::randomize(Rng& rng) {
 }
 
 StepResult Locomotion::advance(Action action) {
-  const double start = position();
+  const std::array start{position(0), position(1)};
   simulation().step(action);
-  const double velocity = (position() - start) / simulation().dt();
-  const double reward = options_.forward_reward_weight * velocity -
-                        options_.ctrl_cost_weight * sum_of_squares(action.values()) -
-                        find_contact_cost();
+  for (const int axis : {0, 1}) {
+    velocity_.at(axis) = (position(axis) - start.at(axis)) / simulation().dt();
+  }
+  ctrl_cost_ = options_.ctrl_cost_weight * sum_of_squares(action.values());
+  contact_cost_ = find_contact_cost();
+  const double reward =
+      options_.forward_reward_weight * velocity_[0] - ctrl_cost_ - contact_cost_.value_or(0);
   if (!options_.health) {
     return {reward};
   }
-  if (is_healthy()) {
-    return {reward + options_.health->healthy_reward};
+  const bool healthy = is_healthy();
+  survival_reward_ = healthy ? options_.health->healthy_reward : 0;
+  return {reward + survival_reward_, !healthy && options_.health->terminate_when_unhealthy};
+}
+
+void Locomotion::write_step_info(StepInfo& info) const {
+  const std::span<const double> qpos = simulation().qpos();
+  info.set("x_position", qpos[0]);
+  info.set("x_velocity", velocity_[0]);
+  if (robot_.ground_coordinates == 2) {
+    info.set("y_position", qpos[1]);
+    info.set("y_velocity", velocity_[1]);
+    info.set("distance_from_origin", std::hypot(qpos[0], qpos[1]));
   }
-  return {reward, options_.health->terminate_when_unhealthy};
+  info.set("reward_forward", options_.forward_reward_weight * velocity_[0]);
+  info.set("reward_ctrl", -ctrl_cost_);
+  if (contact_cost_) {
+    info.set("reward_contact", -*contact_cost_);
+  }
+  if (options_.health) {
+    info.set("reward_survive", survival_reward_);
+  }
 }
 
 void Locomotion::observe(Observation& obs) const {

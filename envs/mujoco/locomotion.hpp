@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "envs/mujoco/task.hpp"
 
 namespace hone::mujoco {
@@ -47,17 +49,19 @@ class Locomotion : public Task {
   Locomotion(const LocomotionOptions& options, Robot robot, Facts facts);
 
   void observe(Observation& obs) const override;
+  void write_step_info(StepInfo& info) const override;
 
   // The next element of qpos after the ground coordinates.
   double height() const { return simulation().qpos()[robot_.ground_coordinates]; }
   const Range& healthy_heights() const { return healthy_heights_; }
 
  private:
-  virtual double position() const { return simulation().qpos()[0]; }
+  // Along x or y.
+  virtual double position(int axis) const { return simulation().qpos()[axis]; }
   // Asked only of a robot with `HealthOptions`.
   virtual bool is_healthy() const { return healthy_heights_.strictly_contains(height()); }
-  // Called once after each step, before it is observed.
-  virtual double find_contact_cost() { return 0; }
+  // Called once after each step, before it is observed. Unset for a robot that has no such cost.
+  virtual std::optional<double> find_contact_cost() { return std::nullopt; }
 
   void randomize(Rng& rng) final;
   StepResult advance(Action action) final;
@@ -65,6 +69,11 @@ class Locomotion : public Task {
   LocomotionOptions options_;
   Robot robot_;
   Range healthy_heights_;
+  // Of the latest step.
+  std::array<double, 2> velocity_{};
+  double ctrl_cost_ = 0;
+  std::optional<double> contact_cost_;
+  double survival_reward_ = 0;
 };
 
 }  // namespace hone::mujoco

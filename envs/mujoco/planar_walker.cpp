@@ -47,6 +47,11 @@ class PlanarWalker final : public Locomotion {
            std::ranges::all_of(simulation().qvel(), fits);
   }
 
+  void write_step_info(StepInfo& info) const override {
+    Locomotion::write_step_info(info);
+    info.set("z_distance_from_origin", height() - simulation().model().qpos0[1]);
+  }
+
   Range healthy_angles_;
   Range healthy_states_;
 };

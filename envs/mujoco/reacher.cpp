@@ -60,8 +60,14 @@ class Reacher final : public Task {
 
   StepResult advance(Action action) override {
     simulation().step(action);
-    return {-options_.reward_dist_weight * std::hypot(offset(0), offset(1), offset(2)) -
-            options_.reward_control_weight * sum_of_squares(action.values())};
+    distance_cost_ = options_.reward_dist_weight * std::hypot(offset(0), offset(1), offset(2));
+    ctrl_cost_ = options_.reward_control_weight * sum_of_squares(action.values());
+    return {-distance_cost_ - ctrl_cost_};
+  }
+
+  void write_step_info(StepInfo& info) const override {
+    info.set("reward_dist", -distance_cost_);
+    info.set("reward_ctrl", -ctrl_cost_);
   }
 
   void observe(Observation& obs) const override {
@@ -80,6 +86,9 @@ class Reacher final : public Task {
   Options options_;
   int fingertip_;
   int target_;
+  // Of the latest step.
+  double distance_cost_ = 0;
+  double ctrl_cost_ = 0;
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
 """The native MuJoCo tasks in the program. tests/envs/mujoco_test.cpp compares their steps."""
 
 import inspect
+import math
 import os
 
 import pytest
+from test_metrics import table
 
 TASKS = [
     "InvertedPendulum",
@@ -45,6 +47,35 @@ def test_the_options_and_their_defaults_are_gymnasiums(hone, package):
             if name not in ("default_camera_config", "kwargs")
         }
         assert ours == theirs | {"max_episode_steps": 0}, task
+
+
+def state_in(task, obs):
+    """qpos and then qvel, at the start of an observation that hides nothing."""
+    if task == "Reacher":
+        return [*map(math.atan2, obs[2:4], obs[:2]), *obs[4:8], 0, 0]
+    if task == "InvertedDoublePendulum":
+        return [obs[0], *map(math.atan2, obs[1:3], obs[3:5]), *obs[5:8]]
+    return obs
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_step_reports_the_numbers_in_gymnasiums_info(hone, package, task):
+    package("mujoco")
+    numpy = package("numpy")
+    shown = "--set env.exclude_current_positions_from_observation=false"
+    hone(f"record {task} -o step.csv --steps 1 {shown if task in TASKS[3:] else ''}")
+    (row,) = table(hone.folder / "step.csv")
+
+    def columns(prefix):
+        return {k.removeprefix(prefix): float(v) for k, v in row.items() if k.startswith(prefix)}
+
+    env = package("gymnasium").make(f"{task}-v5").unwrapped
+    env.reset(seed=0)
+    state = numpy.array(state_in(task, list(columns("obs_").values())))
+    env.set_state(state[: env.model.nq], state[env.model.nq :][: env.model.nv])
+    info = env.step(numpy.array(list(columns("action_").values())))[-1]
+    numbers = {name: value for name, value in info.items() if numpy.ndim(value) == 0}
+    assert columns("info_") == pytest.approx(numbers, abs=1e-5)
 
 
 @pytest.mark.parametrize(
