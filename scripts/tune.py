@@ -75,7 +75,8 @@ class Task:
         return json.loads((run / "config.json").read_text(encoding="utf-8"))
 
     def score_at(self, run: Path, step: int) -> float:
-        result = ask(self.hone, "resume", str(run), "--stop-at", str(step), "--threads", "1")
+        flags = ["--env", self.env, "--stop-at", str(step), "--threads", "1"]
+        result = ask(self.hone, "resume", str(run), *flags)
         if not self.metric:
             return float(result["eval"]["mean"])
         if self.metric not in result["eval"].get("metrics", {}):
