@@ -5,8 +5,6 @@
 #include <new>
 #include <utility>
 
-#include "core/base/text.hpp"
-
 namespace hone {
 
 struct CsvParser::State {
@@ -45,19 +43,6 @@ bool CsvParser::read_line(std::string_view line) {
 
 const std::vector<std::string>& CsvParser::fields() const {
   return state_->fields;
-}
-
-std::string csv_field(std::string_view text) {
-  if (text.find_first_of("=+-@") == text.find_first_not_of(" \t\r\n") && !trim(text).empty() &&
-      !parse_number(text)) {
-    return csv_field(concat("'", text));
-  }
-  if (text.find_first_of(",\"\r\n") == std::string_view::npos) {
-    return std::string(text);
-  }
-  std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), text.data(), text.size());
-  return quoted;
 }
 
 }  // namespace hone

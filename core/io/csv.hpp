@@ -1,6 +1,6 @@
 #pragma once
 
-// CSV as libcsv reads and writes it.
+// Reading CSV with libcsv, and writing its fields.
 
 #include <memory>
 #include <string>
