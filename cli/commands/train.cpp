@@ -1,5 +1,6 @@
 #include <hone/core/error.hpp>
 
+#include "agents/distributions/action_scaling.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/subject.hpp"
 #include "cli/training/training.hpp"
@@ -8,6 +9,14 @@
 
 namespace hone {
 namespace {
+
+// Such a config.json lists every setting of its day, and none of those started with "run.".
+bool is_of_a_run_of_release_0_1(const Config& config) {
+  const auto is_later = [](const Assignment& setting) { return setting.key.starts_with("run."); };
+  return find_assignment(config.assignments, "torch_threads") != nullptr &&
+         find_assignment(config.assignments, "init_from") != nullptr &&
+         std::ranges::none_of(config.assignments, is_later);
+}
 
 class TrainCommand final : public Command {
  public:
@@ -38,6 +47,9 @@ class TrainCommand final : public Command {
       experiment.settings.apply(changes);
     } else {
       experiment.apply_preset(changes);
+    }
+    if (is_of_a_run_of_release_0_1(config)) {
+      keep_to_release_0_1(experiment, changes);
     }
     training_.env = names_code(env_) ? env_ : "";
     experiment.run.seed = seed_.value_or(experiment.run.seed);
@@ -82,6 +94,22 @@ class TrainCommand final : public Command {
       }
     }
     return changes;
+  }
+
+  // So that a run's config.json repeats the run, though later settings have other defaults.
+  void keep_to_release_0_1(Experiment& experiment, const std::vector<Assignment>& changes) const {
+    const auto is_open = [&](std::string_view key) {
+      return experiment.settings.find(key) != nullptr && find_assignment(changes, key) == nullptr;
+    };
+    if (is_open(bridge_version_key)) {
+      experiment.settings.apply({{std::string(bridge_version_key), "1", config_}});
+    }
+    // Weights bring their own scaling. Where it makes no difference it stays too, so that plots
+    // draw the two runs as one line.
+    if (init_from_.empty() && is_open("scale_actions") &&
+        !elements_to_stretch(experiment.env->spec().action, ActionScaling::automatic).empty()) {
+      experiment.settings.apply({{"scale_actions", "none", config_}});
+    }
   }
 
   // The weights expect an observation's parts in the order in which they were trained, and the

@@ -47,6 +47,18 @@ def test_the_parts_of_a_gymnasium_dict_are_named(tasks):
     assert "part 'day' was constant" in constant
 
 
+def test_the_config_of_a_run_of_release_0_1_leaves_wide_actions_unscaled(tasks):
+    stored = Path(__file__).parents[1] / "released/0.1.0/ppo/config.json"
+    shutil.copy(stored, tasks.folder / "old.json")
+    wide = f"train ppo {GUESS} --no-preset --set env.bound=1000 --stop-at 0"
+    tasks(f"{wide} --config old.json --out repeated")
+    tasks(f"{wide} --config old.json --set scale_actions=all --out changed")
+    tasks(f"{wide} --out new")
+    configs = [tasks.folder / run / "config.json" for run in ("repeated", "changed", "new")]
+    scalings = [json.loads(config.read_text())["scale_actions"] for config in configs]
+    assert scalings == ["none", "all", "auto"]
+
+
 def test_a_resumed_run_does_not_repeat_its_warnings_but_gives_its_verdict(tasks):
     odd = "--set env.prize=1e-9 --set env.bound=1e6"
     paused = tasks(f"train ppo {GUESS} {PPO} {odd} --steps 1500 --stop-at 200 --out run").stderr

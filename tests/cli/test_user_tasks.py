@@ -146,6 +146,17 @@ def test_a_dict_beside_a_mask_keeps_its_order_but_for_a_run_of_release_0_1(gym, 
     assert first_frame(gym, package, "next")[:2] == [7, 8]
 
 
+def test_the_config_of_a_run_of_release_0_1_repeats_it_on_the_same_task(gym):
+    stored = Path(__file__).parents[1] / "released/0.1.0/gym/outer_limit/config.json"
+    shutil.copy(stored, gym.folder / "whole.json")
+    written = {"env": task("Skip-v0"), "steps": 800, "eval_every": 0, "final_eval_episodes": 1}
+    (gym.folder / "written.json").write_text(json.dumps(written))
+    for name in ("whole", "written"):
+        gym(f"train dqn {task('Skip-v0')} --no-preset --config {name}.json --out {name}")
+    assert {length for _, length in episodes_of(gym, "whole")} == {8}
+    assert 8 not in {length for _, length in episodes_of(gym, "written")}
+
+
 @pytest.mark.parametrize("agent", ["sac", "td3", "ddpg"])
 def test_bounds_that_stand_for_infinity_are_refused(gym, agent):
     assert "finite bounds" in gym(f"train {agent} {task('Huge')}", status=2).stderr
