@@ -39,6 +39,9 @@ class Network:
     def set_link(self, host: int, state: str) -> None:
         """At the bridge's end, like a cable that is pulled from the switch."""
         ip(f"-n {self.name} link set port{host} {state}")
+        # A lookup of the host's address that failed would otherwise fail new connections too.
+        for each in self.hosts:
+            ip(f"-n {self.namespace(each)} neighbour flush all")
 
     def processes(self, host: int) -> list[int]:
         listed = subprocess.check_output(["ip", "netns", "pids", self.namespace(host)])
