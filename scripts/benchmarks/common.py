@@ -22,6 +22,10 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def hash_of_policy(run: Path) -> str:
+    return hashlib.sha256((run / "policy.safetensors").read_bytes()).hexdigest()
+
+
 @dataclass(frozen=True)
 class Job:
     """A training run. Settings are over the defaults, and have Stable-Baselines3's names."""
@@ -77,7 +81,7 @@ class Hone:
     def train(self, job: Job, *flags: str, preset: bool = False) -> Outcome:
         with tempfile.TemporaryDirectory() as folder:
             result, peak = self.json(*job.arguments(preset), *flags, "--out", folder)
-            policy = hashlib.sha256(Path(folder, "policy.safetensors").read_bytes()).hexdigest()
+            policy = hash_of_policy(Path(folder))
         return Outcome(result["steps"], result["train_seconds"], peak, policy)
 
 

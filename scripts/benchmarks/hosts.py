@@ -1,6 +1,5 @@
 """Training across four hosts: what a slow network costs, and what happens when a link is cut."""
 
-import hashlib
 import os
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from benchmarks.common import Hone, Job, Options, Table
+from benchmarks.common import Hone, Job, Options, Table, hash_of_policy
 from benchmarks.network import Network, bridged
 from benchmarks.ranks import STEPS_PER_UPDATE, WALKER
 
@@ -78,8 +77,8 @@ def cuts(options: Options) -> Table:
     whole = on_one_host(options.hone).train(LONG, "--threads", "1", preset=True)
 
     def add_row(name: str, outcome: str, run: Path) -> None:
-        policy = hashlib.sha256((run / "policy.safetensors").read_bytes()).hexdigest()
-        table.rows.append([name, outcome, table.judge("same", policy == whole.policy_hash)])
+        is_same = hash_of_policy(run) == whole.policy_hash
+        table.rows.append([name, outcome, table.judge("same", is_same)])
 
     with tempfile.TemporaryDirectory() as folder, bridged(HOSTS) as network:
         run = Path(folder, "mended")

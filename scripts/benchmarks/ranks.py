@@ -18,6 +18,7 @@ STEPS_PER_UPDATE = 256 / 8
 GRADIENT_VALUES = 11_849
 WALKER = Job("ppo", "BipedalWalker-v3", 65_536, SIZES | {"eval_every": 0, "final_eval_episodes": 1})
 ROUNDS = 7
+TARGET = 1.7
 
 
 def two_ranks(transport: str) -> tuple[str, ...]:
@@ -43,14 +44,15 @@ def run(options: Options) -> list[Table]:
     rates = take_turns(NAME, contenders, ROUNDS, options)
     computing = STEPS_PER_UPDATE / median(rates.of["one"])
 
-    measured = Table([NAME, "Steps per second", "Ratio"])
-    measured.rows.append(["One process", f"{median(rates.of['one']):,.0f}", ""])
+    measured = Table([NAME, "Steps per second", "Ratio", "Target"])
+    measured.rows.append(["One process", f"{median(rates.of['one']):,.0f}", "", ""])
     costs = Table(["µs per update", "Computing", "Sharing", "Waiting"])
     for name in TRANSPORTS:
         # The best round would hide the time that one rank waits for the other.
         ratio = median(two / one for two, one in zip(rates.of[name], rates.of["one"], strict=True))
+        verdict = measured.judge(f"{TARGET}", ratio >= TARGET)
         speed = f"{median(rates.of[name]):,.0f}"
-        measured.rows.append([f"Two ranks: {name}", speed, f"{ratio:.2f}"])
+        measured.rows.append([f"Two ranks: {name}", speed, f"{ratio:.2f}", verdict])
         sharing = sharing_seconds(options.hone, name)
         parts = computing, sharing, max(0, computing * (2 / ratio - 1) - sharing)
         costs.rows.append([name, *(f"{seconds * 1e6:,.0f}" for seconds in parts)])
