@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hone VERSION 0.1.0 LANGUAGES CXX)
+project(hone VERSION 0.2.0 LANGUAGES CXX)
 
 option(HONE_GUI "Build the SFML windows; turn off for a server" ON)
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -43,16 +43,16 @@ void Bc::advance(Progress& progress) {
                        static_cast<double>(progress.steps) /
                            static_cast<double>(demonstrations_.training_rows().size()));
   // At this interval it takes about a tenth of the arithmetic.
-  const std::int64_t interval = 3 * std::ssize(demonstrations_.held_out_rows());
+  const std::int64_t interval = 3 * std::ssize(demonstrations_.validation_rows());
   if (interval > 0 &&
       (progress.steps / interval > before / interval || progress.steps >= progress.budget)) {
-    progress.metrics.set("train/held_out_loss", held_out_loss());
+    progress.metrics.set("train/validation_loss", validation_loss());
   }
 }
 
 // The mean of -log π(a | s) over all steps of the episodes that are held out.
-double Bc::held_out_loss() {
-  const std::span<const int> all = demonstrations_.held_out_rows();
+double Bc::validation_loss() {
+  const std::span<const int> all = demonstrations_.validation_rows();
   double sum = 0;
   for (std::span<const int> rest = all; !rest.empty();) {
     const auto rows = rest.first(std::min<std::size_t>(settings_.batch_size, rest.size()));
@@ -109,8 +109,8 @@ Bc::Bc(const BcSettings& settings, const EnvFactory& env, std::uint64_t seed,
       role_(cloned_role(env)),
       encoder_(env.spec().observation, settings.encoder),
       spec_(describe_clone(settings, env.spec(), encoder_)),
-      demonstrations_(read_data(settings, env.spec()), env.spec(), settings.held_out, seed,
-                      team_of(compute)),
+      demonstrations_(read_data(settings, env.spec()), env.spec(), settings.validation_fraction,
+                      seed, team_of(compute)),
       parameters_(spec_.layout(), start_engine(compute, spec_.actor)),
       actor_(make_network(spec_.actor, parameters_)),
       cloning_(make_cloning_loss({settings.ent_coef, spec_.action}, parameters_.engine())),
@@ -118,9 +118,9 @@ Bc::Bc(const BcSettings& settings, const EnvFactory& env, std::uint64_t seed,
       updating_(parameters_.engine()),
       scoring_(parameters_.engine()) {
   require_room(std::array{spec_.actor}, settings.batch_size, parameters_.engine().device);
-  if (settings.held_out > 0 && demonstrations_.held_out_rows().empty() &&
+  if (settings.validation_fraction > 0 && demonstrations_.validation_rows().empty() &&
       team_of(compute).leads()) {
-    warn("the data is a single episode, so none is held out and there is no held-out loss");
+    warn("the data is a single episode, so none is held out and there is no validation loss");
   }
   demonstrations_.fit(encoder_);
   Rng weights(derive_seed(seed, {Purpose::weights}));
@@ -162,8 +162,8 @@ void Bc::init_from(const TensorFile& saved) {
 void BcSettings::declare(Settings& settings) {
   settings.add("data", data, "CSV files of trajectories to learn from");
   settings
-      .add("held_out", held_out,
-           "Fraction of the episodes that are not learned from, and give the held-out loss")
+      .add("validation_fraction", validation_fraction,
+           "Fraction of the episodes that are not learned from, and give the validation loss")
       .at_least(0)
       .below(1);
   settings.add("batch_size", batch_size, "Recorded steps in a minibatch").between(1, 1e6);

@@ -16,7 +16,7 @@ namespace hone {
 
 struct BcSettings {
   std::vector<std::string> data;
-  double held_out = 0.1;
+  double validation_fraction = 0.1;
   int batch_size = 32;
   int gradient_steps = 25;
   double ent_coef = 0;
@@ -42,7 +42,7 @@ class Bc final : public Agent {
 
  private:
   void update(const Examples& batch);
-  double held_out_loss();
+  double validation_loss();
 
   BcSettings settings_;
   // Empty unless the environment has several.

@@ -16,10 +16,10 @@ class HostedTraining::Exchange {
     spec_.single_instance = true;
   }
 
-  Exchange(std::string agent, MultiEnvSpec spec, TrainOptions options)
+  Exchange(std::string agent, MultiAgentEnvSpec spec, TrainOptions options)
       : multi_spec_(std::move(spec)),
         state_(multi_spec_->state.size()),
-        env_(make_multi_env_factory(std::make_unique<Maker>(*this))),
+        env_(make_multi_agent_env_factory(std::make_unique<Maker>(*this))),
         thread_(std::move(agent), *env_, std::move(options)) {
     multi_spec_->single_instance = true;
     if (std::ranges::any_of(multi_spec_->roles, &RoleSpec::has_script)) {
@@ -122,11 +122,13 @@ class HostedTraining::Exchange {
     Exchange& exchange_;
   };
 
-  class MultiProxy final : public MultiEnv {
+  class MultiProxy final : public MultiAgentEnv {
    public:
     explicit MultiProxy(Exchange& exchange) : exchange_(exchange) {}
 
-    MultiEnvSpec spec() const override { return exchange_.multi_spec_.value_or(MultiEnvSpec()); }
+    MultiAgentEnvSpec spec() const override {
+      return exchange_.multi_spec_.value_or(MultiAgentEnvSpec());
+    }
     void reset(std::uint64_t seed, std::span<PlayerState> players) override {
       exchange_.players_ = players;
       exchange_.ask({.is_reset = true, .seed = seed}, {});
@@ -145,11 +147,11 @@ class HostedTraining::Exchange {
     Exchange& exchange_;
   };
 
-  class Maker final : public MultiEnvMaker {
+  class Maker final : public MultiAgentEnvMaker {
    public:
     explicit Maker(Exchange& exchange) : exchange_(exchange) {}
 
-    std::unique_ptr<MultiEnv> make() const override {
+    std::unique_ptr<MultiAgentEnv> make() const override {
       return std::make_unique<MultiProxy>(exchange_);
     }
 
@@ -162,9 +164,9 @@ class HostedTraining::Exchange {
       throw std::logic_error(concat("HostedTraining::", method, " needs a request"));
     }
     if (is_for_several != multi_spec_.has_value()) {
-      throw std::logic_error(is_for_several
-                                 ? concat("HostedTraining::", method, "() needs a MultiEnvSpec")
-                                 : "with several characters, write to players() and call answer()");
+      throw std::logic_error(
+          is_for_several ? concat("HostedTraining::", method, "() needs a MultiAgentEnvSpec")
+                         : "with several characters, write to players() and call answer()");
     }
   }
 
@@ -179,7 +181,7 @@ class HostedTraining::Exchange {
   }
 
   EnvSpec spec_;
-  std::optional<MultiEnvSpec> multi_spec_;
+  std::optional<MultiAgentEnvSpec> multi_spec_;
   std::optional<Request> request_;
   std::vector<float> action_;
   std::span<float> obs_;
@@ -200,7 +202,7 @@ HostedTraining::HostedTraining(std::string agent, EnvSpec spec, TrainOptions opt
     : exchange_(std::make_unique<Exchange>(std::move(agent), std::move(spec), std::move(options))) {
 }
 
-HostedTraining::HostedTraining(std::string agent, MultiEnvSpec spec, TrainOptions options)
+HostedTraining::HostedTraining(std::string agent, MultiAgentEnvSpec spec, TrainOptions options)
     : exchange_(std::make_unique<Exchange>(std::move(agent), std::move(spec), std::move(options))) {
 }
 

@@ -46,7 +46,7 @@ void ModelSettings::declare(Settings& settings) {
 namespace {
 
 bool has_q_critics(Model::Kind kind) {
-  return kind == Model::Kind::deterministic_q || kind == Model::Kind::gaussian_q;
+  return kind == Model::Kind::deterministic_actor_critic || kind == Model::Kind::soft_actor_critic;
 }
 
 PolicySpec describe_model(Model::Kind kind, const Architecture& architecture, int n_critics,
@@ -56,7 +56,7 @@ PolicySpec describe_model(Model::Kind kind, const Architecture& architecture, in
     throw InputError("a Model takes choices or quantities, and not both as in " +
                      action.describe() + "; ppo takes those");
   }
-  const std::vector heads(kind == Model::Kind::gaussian_q ? 2 : 1, head_width(action));
+  const std::vector heads(kind == Model::Kind::soft_actor_critic ? 2 : 1, head_width(action));
   PolicySpec spec{
       .action = action, .actor = architecture.actor("actor", encoder, heads), .masked = env.masked};
   if (has_q_critics(kind)) {

@@ -9,8 +9,8 @@
 
 namespace hone {
 
-DemonstrationBuffer::DemonstrationBuffer(Demonstrations data, const EnvSpec& task, double held_out,
-                                         std::uint64_t seed, Team& team)
+DemonstrationBuffer::DemonstrationBuffer(Demonstrations data, const EnvSpec& task,
+                                         double validation_fraction, std::uint64_t seed, Team& team)
     : data_(std::move(data)),
       hash_(data_.hash()),
       action_(task.action),
@@ -29,11 +29,12 @@ DemonstrationBuffer::DemonstrationBuffer(Demonstrations data, const EnvSpec& tas
   std::iota(episodes.begin(), episodes.end(), 0);
   Rng rng(derive_seed(seed, {.purpose = Purpose::learning, .index = 1}));
   shuffle_(episodes, rng);
-  const std::int64_t asked = std::llround(held_out * static_cast<double>(episodes.size()));
-  const std::int64_t kept_back =
-      std::min<std::int64_t>(std::ssize(episodes) - 1, held_out > 0 && asked == 0 ? 1 : asked);
+  const std::int64_t asked =
+      std::llround(validation_fraction * static_cast<double>(episodes.size()));
+  const std::int64_t kept_back = std::min<std::int64_t>(
+      std::ssize(episodes) - 1, validation_fraction > 0 && asked == 0 ? 1 : asked);
   for (std::int64_t place = 0; const int episode : episodes) {
-    std::vector<int>& rows = place++ < kept_back ? held_out_ : training_;
+    std::vector<int>& rows = place++ < kept_back ? validation_ : training_;
     const int first = episode == 0 ? 0 : data_.episode_ends[episode - 1];
     for (int row = first; row < data_.episode_ends[episode]; ++row) {
       rows.push_back(row);

@@ -19,13 +19,14 @@ struct Examples {
 // Demonstrations, split into episodes to learn from and episodes that are held out.
 class DemonstrationBuffer {
  public:
-  // `held_out` is the fraction of the episodes. The split depends on `seed` alone, and the order of
-  // learning on the rank too. Throws InputError if the team's ranks have different data.
-  DemonstrationBuffer(Demonstrations data, const EnvSpec& task, double held_out, std::uint64_t seed,
-                      Team& team);
+  // `validation_fraction` is the fraction of the episodes. The split depends on `seed` alone, and
+  // the order of learning on the rank too. Throws InputError if the team's ranks have different
+  // data.
+  DemonstrationBuffer(Demonstrations data, const EnvSpec& task, double validation_fraction,
+                      std::uint64_t seed, Team& team);
 
   std::span<const int> training_rows() const { return training_; }
-  std::span<const int> held_out_rows() const { return held_out_; }
+  std::span<const int> validation_rows() const { return validation_; }
   // Adds the observations of the training rows to the encoder's statistics.
   void fit(ObservationEncoder& encoder) const;
 
@@ -50,7 +51,7 @@ class DemonstrationBuffer {
   std::vector<int> sample_elements_;
   std::uint64_t order_seed_;
   std::vector<int> training_;
-  std::vector<int> held_out_;
+  std::vector<int> validation_;
   std::int64_t drawn_ = 0;
   // The epoch that `order_` is of.
   std::int64_t epoch_ = -1;

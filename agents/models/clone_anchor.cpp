@@ -14,14 +14,14 @@ void CloneAnchor::pull(const Inputs& inputs, const Tensor& mean, const Tensor& g
   gradient.add_(weight * (mean.detach() - clone_->infer(inputs)[0]));
 }
 
-// After a fraction f of clone_steps, the radius is f / (1 - f).
+// After a fraction f of bc_decay_steps, the radius is f / (1 - f).
 CloneAnchor::Phase CloneAnchor::next_step() {
-  const std::int64_t pulled = ++steps_ - settings_.critic_warmup;
-  if (pulled <= 0 || pulled > settings_.clone_steps) {
+  const std::int64_t pulled = ++steps_ - settings_.bc_critic_warmup;
+  if (pulled <= 0 || pulled > settings_.bc_decay_steps) {
     return pulled <= 0 ? Phase::held : Phase::free;
   }
   set_number(strength_,
-             static_cast<double>(settings_.clone_steps - pulled) / static_cast<double>(pulled));
+             static_cast<double>(settings_.bc_decay_steps - pulled) / static_cast<double>(pulled));
   return Phase::pulled;
 }
 
@@ -41,12 +41,12 @@ void CloneAnchor::archive(const Archive& archive) {
 
 void CloneAnchorSettings::declare(Settings& settings) {
   settings
-      .add("critic_warmup", critic_warmup,
+      .add("bc_critic_warmup", bc_critic_warmup,
            "After --init-from a clone of bc, the gradient steps in which only the critics learn")
       .at_least(0);
   settings
-      .add("clone_steps", clone_steps,
-           "After critic_warmup, the gradient steps over which a pull towards the clone fades")
+      .add("bc_decay_steps", bc_decay_steps,
+           "After bc_critic_warmup, the gradient steps over which a pull towards the clone fades")
       .at_least(0);
 }
 

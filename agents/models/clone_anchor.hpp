@@ -7,8 +7,8 @@
 namespace hone {
 
 struct CloneAnchorSettings {
-  std::int64_t critic_warmup = 5000;
-  std::int64_t clone_steps = 100'000;
+  std::int64_t bc_critic_warmup = 5000;
+  std::int64_t bc_decay_steps = 100'000;
 
   void declare(Settings& settings);
 };

@@ -45,6 +45,8 @@ class ListCommand final : public Command {
     any_game.factory->declare(options);
     std::ranges::transform(options.all(), std::back_inserter(result["families"][0]["settings"]),
                            describe_setting);
+    report +=
+        "\nName a task of your own as gym:ID, as pettingzoo:MODULE, or by the path of a plug-in\n";
     std::cout << (json_ ? json_text(result) + '\n' : report);
     return 0;
   }

@@ -101,7 +101,7 @@ Space Space::uniform_box(float low, float high, std::vector<int> shape) {
   return box(std::vector(size, low), std::vector(size, high), std::move(shape));
 }
 
-Space Space::image(float low, float high, std::vector<int> shape) {
+Space Space::float_image(float low, float high, std::vector<int> shape) {
   if (shape.size() != 3) {
     throw InputError("an image has the shape {channels, height, width}");
   }

@@ -72,7 +72,7 @@ class SpaceReader {
       return Space::box(low, high, shape);
     }
     if (kind == "image") {
-      return Space::image(std::ranges::min(low), std::ranges::max(high), shape);
+      return Space::float_image(std::ranges::min(low), std::ranges::max(high), shape);
     }
     if (kind != "integers") {
       throw InputError(quote(kind) + " is not known to this Hone");

@@ -90,7 +90,7 @@ class Table {
 
 Evaluation evaluate_lineup(const MultiFactory& env, const Lineup& lineup,
                            const EvalOptions& options, const EvalPlan& plan) {
-  const MultiEnvSpec& spec = env.roster().spec;
+  const MultiAgentEnvSpec& spec = env.roster().spec;
   const bool is_shareable =
       spec.thread_safe || dynamic_cast<const ProcessPerInstance*>(&env.maker()) != nullptr;
   const int threads = is_shareable && !spec.single_instance ? os::thread_count(options.threads) : 1;

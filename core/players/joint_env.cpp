@@ -8,7 +8,7 @@
 
 namespace hone {
 
-JointEnv::JointEnv(const Roster& roster, std::unique_ptr<MultiEnv> env, bool with_state)
+JointEnv::JointEnv(const Roster& roster, std::unique_ptr<MultiAgentEnv> env, bool with_state)
     : roster_(roster),
       env_(std::move(env)),
       with_state_(with_state && roster.spec.state.size() > 0),
@@ -165,7 +165,7 @@ std::unique_ptr<VecEnv> JointFactory::make_batch(const VecEnvOptions& options) c
 std::unique_ptr<VecEnv> JointFactory::make_batch(const VecEnvOptions& options,
                                                  std::vector<JointEnv*>& members) const {
   require_instances(spec(), options);
-  std::vector<std::unique_ptr<MultiEnv>> made = maker_.make_batch(options.size, options.threads);
+  std::vector<std::unique_ptr<MultiAgentEnv>> made = maker_.make_batch(options);
   return make_local_vec_env(spec(), options, [&](int row) {
     auto env = std::make_unique<JointEnv>(roster_, std::move(made.at(row)), with_state_);
     members.push_back(env.get());

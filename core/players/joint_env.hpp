@@ -4,9 +4,9 @@
 
 namespace hone {
 
-// A `MultiEnv` as one environment with the joint spaces of `Roster`, so that batches, resuming and
-// checks serve it as any other. Its reward is the sum of the players'. It lets players leave, and
-// applies the time limit.
+// A `MultiAgentEnv` as one environment with the joint spaces of `Roster`, so that batches, resuming
+// and checks serve it as any other. Its reward is the sum of the players'. It lets players leave,
+// and applies the time limit.
 class JointEnv final : public Env {
  public:
   // What the latest step was for one player. A reset leaves it as it is.
@@ -21,11 +21,11 @@ class JointEnv final : public Env {
   };
 
   // `roster` must outlive it.
-  JointEnv(const Roster& roster, std::unique_ptr<MultiEnv> env, bool with_state = false);
+  JointEnv(const Roster& roster, std::unique_ptr<MultiAgentEnv> env, bool with_state = false);
 
   EnvSpec spec() const override { return roster_.joint_spec(with_state_); }
   void reset(std::uint64_t seed, std::span<float> obs) override;
-  // As `MultiEnv::begin_step`.
+  // As `MultiAgentEnv::begin_step`.
   void begin_step(Action action);
   // A player that leaves has its last observation in `obs`, and one that was absent a blank.
   StepResult step(Action action, std::span<float> obs) override;
@@ -35,7 +35,7 @@ class JointEnv final : public Env {
   void set_progress(double fraction) override { env_->set_progress(fraction); }
   void write_step_info(StepInfo& info) const override { env_->write_step_info(info); }
 
-  const MultiEnv& game() const { return *env_; }
+  const MultiAgentEnv& game() const { return *env_; }
   // Of the running episode.
   std::uint64_t seed() const { return seed_; }
   bool is_present(int player) const { return players_[player].present; }
@@ -54,7 +54,7 @@ class JointEnv final : public Env {
   bool has_legal_action(int player) const;
 
   const Roster& roster_;
-  std::unique_ptr<MultiEnv> env_;
+  std::unique_ptr<MultiAgentEnv> env_;
   bool with_state_;
   std::vector<PlayerState> players_;
   std::vector<std::uint8_t> masks_;
@@ -68,7 +68,7 @@ class JointEnv final : public Env {
 // Makes them from a maker. Both arguments must outlive it.
 class JointFactory final : public EnvFactory {
  public:
-  JointFactory(const MultiEnvMaker& maker, const Roster& roster, bool with_state)
+  JointFactory(const MultiAgentEnvMaker& maker, const Roster& roster, bool with_state)
       : maker_(maker), roster_(roster), with_state_(with_state) {}
 
   std::unique_ptr<Env> make() const override;
@@ -81,7 +81,7 @@ class JointFactory final : public EnvFactory {
  private:
   EnvSpec spec_as_made() const override { return roster_.joint_spec(with_state_); }
 
-  const MultiEnvMaker& maker_;
+  const MultiAgentEnvMaker& maker_;
   const Roster& roster_;
   bool with_state_;
 };

@@ -262,7 +262,8 @@ std::unique_ptr<VecEnv> MultiFactory::make_batch(const VecEnvOptions& options) c
   return RoleFactory(setup, learning[0]).make_batch(options);
 }
 
-std::unique_ptr<EnvFactory> make_multi_env_factory(std::unique_ptr<MultiEnvMaker> maker) {
+std::unique_ptr<EnvFactory> make_multi_agent_env_factory(
+    std::unique_ptr<MultiAgentEnvMaker> maker) {
   return std::make_unique<MultiFactory>(std::move(maker));
 }
 

@@ -50,9 +50,9 @@ class MultiFactory final : public EnvFactory {
   };
   using RunLoader = std::function<LoadedRun(const std::string& folder)>;
 
-  explicit MultiFactory(std::unique_ptr<MultiEnvMaker> maker) : maker_(std::move(maker)) {}
+  explicit MultiFactory(std::unique_ptr<MultiAgentEnvMaker> maker) : maker_(std::move(maker)) {}
 
-  const MultiEnvMaker& maker() const { return *maker_; }
+  const MultiAgentEnvMaker& maker() const { return *maker_; }
   // Like `spec`, it makes an instance on the first call. Throws InputError if the options do not
   // fit the environment.
   const Roster& roster() const;
@@ -109,7 +109,7 @@ class MultiFactory final : public EnvFactory {
   bool takes_time_limit() const override { return false; }
   EnvSpec spec_as_made() const override;
 
-  std::unique_ptr<MultiEnvMaker> maker_;
+  std::unique_ptr<MultiAgentEnvMaker> maker_;
   PlayerOptions options_;
   Seating seating_;
   mutable std::optional<Roster> roster_;

@@ -6,7 +6,7 @@
 
 namespace hone {
 
-PlayerEnv::PlayerEnv(const MultiFactory& factory, std::unique_ptr<MultiEnv> env)
+PlayerEnv::PlayerEnv(const MultiFactory& factory, std::unique_ptr<MultiAgentEnv> env)
     : factory_(factory),
       roster_(factory.roster()),
       player_(factory.shown_player()),

@@ -9,7 +9,7 @@ namespace hone {
 class PlayerEnv final : public Env {
  public:
   // `factory` must outlive it.
-  PlayerEnv(const MultiFactory& factory, std::unique_ptr<MultiEnv> env);
+  PlayerEnv(const MultiFactory& factory, std::unique_ptr<MultiAgentEnv> env);
 
   EnvSpec spec() const override { return factory_.spec(); }
   void reset(std::uint64_t seed, std::span<float> obs) override;

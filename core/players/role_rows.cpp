@@ -155,7 +155,7 @@ class RoleRows final : public VecEnv {
 }  // namespace
 
 int RoleFactory::rows_per_instance() const {
-  const MultiEnvSpec& spec = setup_->env.roster().spec;
+  const MultiAgentEnvSpec& spec = setup_->env.roster().spec;
   return spec.roles[role_].players / (spec.symmetric ? 2 : 1);
 }
 

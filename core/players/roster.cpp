@@ -62,7 +62,7 @@ int index_of_name(const Items& items, std::string_view name, std::string_view wh
   return static_cast<int>(found - names.begin());
 }
 
-EnvSpec spec_of_whole(const MultiEnvSpec& spec) {
+EnvSpec spec_of_whole(const MultiAgentEnvSpec& spec) {
   return {.max_episode_steps = spec.max_episode_steps,
           .reward_threshold = spec.reward_threshold,
           .thread_safe = spec.thread_safe,
@@ -85,7 +85,7 @@ std::string role_return_name(std::string_view role) {
   return concat(role, "_return");
 }
 
-Roster::Roster(MultiEnvSpec given) : spec(std::move(given)) {
+Roster::Roster(MultiAgentEnvSpec given) : spec(std::move(given)) {
   if (spec.roles.empty() || spec.roles.size() > most_roles) {
     throw InputError(concat("the environment's spec needs from 1 to ", most_roles, " roles"));
   }

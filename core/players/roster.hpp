@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hone/core/multi_env.hpp>
+#include <hone/core/multi_agent_env.hpp>
 
 namespace hone {
 
@@ -11,9 +11,9 @@ bool is_role_name(std::string_view name);
 // The metric that holds the return of a role's players.
 std::string role_return_name(std::string_view role);
 
-// The players of a `MultiEnvSpec`, and where each lies in the joint observation, action and mask.
-// Those hold one player's after another. The joint observation ends with a 1 for each player that
-// is present or has just been truncated, and a 0 for the others, and then any state.
+// The players of a `MultiAgentEnvSpec`, and where each lies in the joint observation, action and
+// mask. Those hold one player's after another. The joint observation ends with a 1 for each player
+// that is present or has just been truncated, and a 0 for the others, and then any state.
 struct Roster {
   struct Place {
     std::string name;
@@ -25,7 +25,7 @@ struct Roster {
   };
 
   // Throws InputError if the spec breaks a rule.
-  explicit Roster(MultiEnvSpec given);
+  explicit Roster(MultiAgentEnvSpec given);
 
   int size() const { return static_cast<int>(places.size()); }
   const RoleSpec& role_of(int player) const { return spec.roles[places[player].role]; }
@@ -57,7 +57,7 @@ struct Roster {
   EnvSpec role_spec(int role) const;
   EnvSpec joint_spec(bool with_state) const;
 
-  MultiEnvSpec spec;
+  MultiAgentEnvSpec spec;
   std::vector<Place> places;
   // What stands for an absent player: the values of each space that are nearest to zero.
   std::vector<float> blank_obs;

@@ -21,8 +21,8 @@ bool is_plain_name(std::string_view name) {
 }
 
 std::unique_ptr<EnvFactory> factory_of(const Plugin& plugin) {
-  if (plugin.multi_env != nullptr) {
-    return make_multi_env_factory(plugin.multi_env());
+  if (plugin.multi_agent_env != nullptr) {
+    return make_multi_agent_env_factory(plugin.multi_agent_env());
   }
   return plugin.game != nullptr ? make_game_factory(*plugin.game()) : plugin.env();
 }

@@ -118,7 +118,7 @@ OpenedEnv open_env(std::string_view name) {
   }
   if (const std::optional<std::string> module = pettingzoo_module_in(name)) {
     return {concat(pettingzoo_prefix, *module), "From PettingZoo",
-            make_multi_env_factory(pettingzoo_maker(*module))};
+            make_multi_agent_env_factory(pettingzoo_maker(*module))};
   }
   if (is_atari_name(name)) {
     return open_atari(name);

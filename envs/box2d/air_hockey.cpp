@@ -12,7 +12,7 @@
 namespace hone::hockey {
 namespace {
 
-class AirHockey final : public MultiEnv {
+class AirHockey final : public MultiAgentEnv {
  public:
   struct Options {
     int points_to_win = 5;
@@ -41,7 +41,7 @@ class AirHockey final : public MultiEnv {
 
   explicit AirHockey(const Options& options) : options_(options) {}
 
-  MultiEnvSpec spec() const override {
+  MultiAgentEnvSpec spec() const override {
     const RoleSpec player{.name = "player",
                           .players = 2,
                           .observation = Space::uniform_box(-1, 1, {observation_size}),
@@ -166,12 +166,12 @@ class AirHockey final : public MultiEnv {
 
 namespace hone {
 
-std::unique_ptr<MultiEnvMaker> air_hockey_maker() {
-  return std::make_unique<MultiEnvMakerWith<hockey::AirHockey, hockey::AirHockey::Options>>();
+std::unique_ptr<MultiAgentEnvMaker> air_hockey_maker() {
+  return std::make_unique<MultiAgentEnvMakerWith<hockey::AirHockey, hockey::AirHockey::Options>>();
 }
 
 EnvFactoryPtr air_hockey() {
-  return make_multi_env_factory(air_hockey_maker());
+  return make_multi_agent_env_factory(air_hockey_maker());
 }
 
 }  // namespace hone

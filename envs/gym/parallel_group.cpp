@@ -57,7 +57,7 @@ class ParallelGroup {
     actions_.resize(count * width_);
   }
 
-  const MultiEnvSpec& spec() const { return task_->spec; }
+  const MultiAgentEnvSpec& spec() const { return task_->spec; }
 
   const ParallelSnapshot& reset(std::uint64_t index, std::uint64_t seed, double progress) {
     const std::array words{index, seed, std::bit_cast<std::uint64_t>(progress)};
@@ -174,12 +174,12 @@ class ParallelGroup {
   std::size_t begun_ = 0;
 };
 
-class ParallelEnv final : public MultiEnv {
+class ParallelEnv final : public MultiAgentEnv {
  public:
   ParallelEnv(std::shared_ptr<ParallelGroup> group, int index)
       : group_(std::move(group)), index_(index) {}
 
-  MultiEnvSpec spec() const override { return group_->spec(); }
+  MultiAgentEnvSpec spec() const override { return group_->spec(); }
   void set_progress(double fraction) override { progress_ = fraction; }
 
   void reset(std::uint64_t seed, std::span<PlayerState> players) override {
@@ -234,10 +234,11 @@ ParallelTask::ParallelTask(const nlohmann::json& entry)
   }
 }
 
-std::vector<std::unique_ptr<MultiEnv>> parallel_group(std::shared_ptr<const ParallelTask> task,
-                                                      std::shared_ptr<GymLink> link, int count) {
+std::vector<std::unique_ptr<MultiAgentEnv>> parallel_group(std::shared_ptr<const ParallelTask> task,
+                                                           std::shared_ptr<GymLink> link,
+                                                           int count) {
   const auto group = std::make_shared<ParallelGroup>(std::move(task), std::move(link), count);
-  std::vector<std::unique_ptr<MultiEnv>> members(count);
+  std::vector<std::unique_ptr<MultiAgentEnv>> members(count);
   for (int index = 0; index < count; ++index) {
     members[index] = std::make_unique<ParallelEnv>(group, index);
   }

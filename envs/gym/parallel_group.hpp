@@ -10,7 +10,7 @@
 //   info   an index
 //   state  an index, for its state. From then on, each snapshot ends with the state too.
 
-#include <hone/core/multi_env.hpp>
+#include <hone/core/multi_agent_env.hpp>
 
 #include "envs/gym/gym_link.hpp"
 
@@ -20,7 +20,7 @@ struct ParallelTask {
   // `entry` is the reply to `describe`.
   explicit ParallelTask(const nlohmann::json& entry);
 
-  MultiEnvSpec spec;
+  MultiAgentEnvSpec spec;
   // For each role, where Python finds its masks.
   std::vector<std::string> mask_sources;
   bool draws = false;
@@ -28,7 +28,8 @@ struct ParallelTask {
 
 // The `count` instances that Python has made behind `link`. Once each has had `begin_step`, one
 // request steps them all.
-std::vector<std::unique_ptr<MultiEnv>> parallel_group(std::shared_ptr<const ParallelTask> task,
-                                                      std::shared_ptr<GymLink> link, int count);
+std::vector<std::unique_ptr<MultiAgentEnv>> parallel_group(std::shared_ptr<const ParallelTask> task,
+                                                           std::shared_ptr<GymLink> link,
+                                                           int count);
 
 }  // namespace hone

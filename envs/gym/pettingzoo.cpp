@@ -10,7 +10,7 @@ namespace hone {
 namespace {
 
 // A subclass says where Python runs.
-class ParallelMaker : public MultiEnvMaker {
+class ParallelMaker : public MultiAgentEnvMaker {
  public:
   explicit ParallelMaker(std::string module) : module_(std::move(module)) {}
 
@@ -21,12 +21,15 @@ class ParallelMaker : public MultiEnvMaker {
     declare_bridge(settings, options_);
   }
 
-  std::unique_ptr<MultiEnv> make() const final { return std::move(make_shares({1}, false)[0]); }
-  std::unique_ptr<MultiEnv> make_for_drawing() const final {
+  std::unique_ptr<MultiAgentEnv> make() const final {
+    return std::move(make_shares({1}, false)[0]);
+  }
+  std::unique_ptr<MultiAgentEnv> make_for_drawing() const final {
     return std::move(make_shares({1}, true)[0]);
   }
-  std::vector<std::unique_ptr<MultiEnv>> make_batch(int size, int threads) const override {
-    return make_shares(options_.shares(size, threads), false);
+  std::vector<std::unique_ptr<MultiAgentEnv>> make_batch(
+      const VecEnvOptions& batch) const override {
+    return make_shares(options_.shares(batch.size, batch.threads), false);
   }
 
  private:
@@ -55,8 +58,8 @@ class ParallelMaker : public MultiEnvMaker {
   }
 
   // All links get their request before any is waited for.
-  std::vector<std::unique_ptr<MultiEnv>> make_shares(const std::vector<int>& counts,
-                                                     bool drawn) const {
+  std::vector<std::unique_ptr<MultiAgentEnv>> make_shares(const std::vector<int>& counts,
+                                                          bool drawn) const {
     const std::shared_ptr<const ParallelTask> known = task();
     Json request = order();
     request["draws"] = drawn && known->draws;
@@ -66,7 +69,7 @@ class ParallelMaker : public MultiEnvMaker {
       request["count"] = count;
       links.emplace_back(lend(options_))->send(GymRequest::make, json_text(request));
     }
-    std::vector<std::unique_ptr<MultiEnv>> instances;
+    std::vector<std::unique_ptr<MultiAgentEnv>> instances;
     for (std::size_t i = 0; i < links.size(); ++i) {
       links[i]->receive();
       std::ranges::move(parallel_group(known, links[i], counts[i]), std::back_inserter(instances));
@@ -104,8 +107,9 @@ class ParallelObjectMaker final : public ParallelMaker {
   explicit ParallelObjectMaker(std::shared_ptr<GymLink> link)
       : ParallelMaker(""), link_(std::move(link)) {}
 
-  std::vector<std::unique_ptr<MultiEnv>> make_batch(int size, int /*threads*/) const override {
-    return ParallelMaker::make_batch(size, 1);
+  std::vector<std::unique_ptr<MultiAgentEnv>> make_batch(
+      const VecEnvOptions& batch) const override {
+    return ParallelMaker::make_batch({.size = batch.size});
   }
 
  private:
@@ -126,7 +130,7 @@ std::optional<std::string> pettingzoo_module_in(std::string_view name) {
              : std::nullopt;
 }
 
-std::unique_ptr<MultiEnvMaker> pettingzoo_maker(const std::string& module) {
+std::unique_ptr<MultiAgentEnvMaker> pettingzoo_maker(const std::string& module) {
   if (module.empty() || module.starts_with('.') || module.ends_with(".py") ||
       module.find_first_of(":/") != std::string::npos) {
     throw InputError(concat(quote(concat(pettingzoo_prefix, module)),
@@ -136,7 +140,7 @@ std::unique_ptr<MultiEnvMaker> pettingzoo_maker(const std::string& module) {
   return std::make_unique<ParallelModuleMaker>(module);
 }
 
-std::unique_ptr<MultiEnvMaker> pettingzoo_objects(std::shared_ptr<GymLink> link) {
+std::unique_ptr<MultiAgentEnvMaker> pettingzoo_objects(std::shared_ptr<GymLink> link) {
   return std::make_unique<ParallelObjectMaker>(std::move(link));
 }
 

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <complex>
-#include <hone/core/multi_env.hpp>
+#include <hone/core/multi_agent_env.hpp>
 #include <hone/core/scene.hpp>
 #include <vector>
 
-class Chase final : public hone::MultiEnv {
+class Chase final : public hone::MultiAgentEnv {
  public:
   struct Options {
     int sheep = 3;
@@ -24,7 +24,7 @@ class Chase final : public hone::MultiEnv {
 
   explicit Chase(const Options& options) : options_(options), animals_(wolves + options.sheep) {}
 
-  hone::MultiEnvSpec spec() const override {
+  hone::MultiAgentEnvSpec spec() const override {
     const auto role = [](const char* name, int players, int observations) {
       return hone::RoleSpec{.name = name,
                             .players = players,
@@ -235,4 +235,4 @@ class Chase final : public hone::MultiEnv {
   hone::Rng rng_;
 };
 
-using ChaseMaker = hone::MultiEnvMakerWith<Chase, Chase::Options>;
+using ChaseMaker = hone::MultiAgentEnvMakerWith<Chase, Chase::Options>;

@@ -12,7 +12,7 @@ from hone._agents import A3C, BC, DDQN, PQN, AlphaZero, QTable, Rainbow
 from hone._arguments import HerReplayBuffer
 from hone._engine import VERSION as __version__
 from hone._engine import InputError, NumericError
-from hone._model import Model
+from hone._model import BaseAlgorithm
 from hone._off_policy import DDPG, DQN, QRDQN, SAC, TD3, TQC
 from hone._on_policy import A2C, PPO, MaskablePPO, RecurrentPPO
 from hone._reports import Picture, metrics, plot, record
@@ -32,10 +32,10 @@ __all__ = [
     "TD3",
     "TQC",
     "AlphaZero",
+    "BaseAlgorithm",
     "HerReplayBuffer",
     "InputError",
     "MaskablePPO",
-    "Model",
     "NumericError",
     "Picture",
     "QTable",

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from hone._model import Model
+from hone._model import BaseAlgorithm
 from hone._saving import StrPath
 
 
-class OwnAgent(Model):
+class OwnAgent(BaseAlgorithm):
     """`policy` may be None, for the agent's own default network."""
 
     def __init__(

@@ -40,7 +40,7 @@ def device_name(device: Any) -> str:
     return "cpu" if device == "auto" else str(device)
 
 
-class Model:
+class BaseAlgorithm:
     """An agent with its environments and its progress.
 
     A keyword that Stable-Baselines3 lacks is one of Hone's settings, such as `norm_obs=True`.

@@ -3,17 +3,17 @@
 from typing import Any
 
 from hone._arguments import Schedule
-from hone._model import Model
+from hone._model import BaseAlgorithm
 from hone._saving import StrPath
 
 
-class ReplayModel(Model):
+class OffPolicyAlgorithm(BaseAlgorithm):
     """A model that learns from a replay buffer, which `save` and `load` include."""
 
     LOG_INTERVAL = 4
 
 
-class DQN(ReplayModel):
+class DQN(OffPolicyAlgorithm):
     """Deep Q-learning (Mnih et al. 2015)."""
 
     AGENT = "dqn"
@@ -50,7 +50,7 @@ class DQN(ReplayModel):
         super().__init__(locals())
 
 
-class QRDQN(ReplayModel):
+class QRDQN(OffPolicyAlgorithm):
     """Quantile regression DQN (Dabney et al. 2018)."""
 
     AGENT = "qrdqn"
@@ -87,7 +87,7 @@ class QRDQN(ReplayModel):
         super().__init__(locals())
 
 
-class DDPG(ReplayModel):
+class DDPG(OffPolicyAlgorithm):
     """Deep deterministic policy gradient (Lillicrap et al. 2016)."""
 
     AGENT = "ddpg"
@@ -120,7 +120,7 @@ class DDPG(ReplayModel):
         super().__init__(locals())
 
 
-class TD3(ReplayModel):
+class TD3(OffPolicyAlgorithm):
     """Twin delayed DDPG (Fujimoto, van Hoof and Meger 2018)."""
 
     AGENT = "td3"
@@ -156,7 +156,7 @@ class TD3(ReplayModel):
         super().__init__(locals())
 
 
-class SAC(ReplayModel):
+class SAC(OffPolicyAlgorithm):
     """Soft actor-critic (Haarnoja et al. 2018)."""
 
     AGENT = "sac"
@@ -195,7 +195,7 @@ class SAC(ReplayModel):
         super().__init__(locals())
 
 
-class TQC(ReplayModel):
+class TQC(OffPolicyAlgorithm):
     """Truncated quantile critics (Kuznetsov et al. 2020)."""
 
     AGENT = "tqc"

@@ -3,11 +3,11 @@
 from typing import Any, ClassVar, Self
 
 from hone._arguments import Schedule, Settings, refuse
-from hone._model import Model
+from hone._model import BaseAlgorithm
 from hone._saving import StrPath
 
 
-class PPO(Model):
+class PPO(BaseAlgorithm):
     """Proximal policy optimisation (Schulman et al. 2017)."""
 
     AGENT = "ppo"
@@ -55,7 +55,7 @@ class MaskablePPO(PPO):
         return super().learn(*arguments, **keywords)
 
 
-class RecurrentPPO(Model):
+class RecurrentPPO(BaseAlgorithm):
     """PPO with an LSTM in the actor and one in the critic."""
 
     AGENT = "ppo"
@@ -91,7 +91,7 @@ class RecurrentPPO(Model):
         super().__init__(locals())
 
 
-class A2C(Model):
+class A2C(BaseAlgorithm):
     """Synchronous advantage actor-critic (Mnih et al. 2016)."""
 
     AGENT = "a2c"

@@ -11,10 +11,10 @@ from typing import Any
 from hone_program import PROGRAM, program_environment
 
 from hone._engine import InputError
-from hone._model import Model
+from hone._model import BaseAlgorithm
 from hone._saving import StrPath, find_model, read_history
 
-Run = Model | StrPath
+Run = BaseAlgorithm | StrPath
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +38,9 @@ def metrics(run: Run) -> Any:
     """A pandas table, with a row for each log point by its step, and a column for each tag."""
     import pandas  # which is slow to import
 
-    history = run.logger.history if isinstance(run, Model) else read_history(find_model(run))
+    history = (
+        run.logger.history if isinstance(run, BaseAlgorithm) else read_history(find_model(run))
+    )
     steps = pandas.Index([step for step, _ in history], name="step")
     return pandas.DataFrame([row for _, row in history], steps)
 
@@ -56,7 +58,7 @@ def draw(command: str, runs: Sequence[Run], kind: str, flags: dict[str, Any]) ->
     with tempfile.TemporaryDirectory() as scratch:
         folders = []
         for number, run in enumerate(runs):
-            if isinstance(run, Model):
+            if isinstance(run, BaseAlgorithm):
                 folders.append(Path(scratch, str(number), type(run).__name__))
                 run._write(folders[-1])
             else:

@@ -235,7 +235,7 @@ std::unique_ptr<EnvFactory> hosted_env(EnvSpec spec, std::shared_ptr<Exchange> e
 
 std::unique_ptr<EnvFactory> hosted_players(std::string name, std::shared_ptr<Exchange> exchange) {
   exchange->batches = 1;
-  return make_multi_env_factory(
+  return make_multi_agent_env_factory(
       pettingzoo_objects(std::make_shared<HostedLink>(std::move(name), std::move(exchange))));
 }
 

@@ -74,9 +74,9 @@ INSTANTIATE_TEST_SUITE_P(, Cloning, every_placement(), placement_suffix);
 TEST(Bc, StacksFramesWithinEpisodesAsItsPolicyDoes) {
   const Signs signs(Space::discrete(2), [](int, int before) { return concat(before); });
   Learner blind("bc", signs.env, signs.data);
-  EXPECT_GT(take_metrics(blind.train(8000).progress).at("train/held_out_loss"), 0.4);
+  EXPECT_GT(take_metrics(blind.train(8000).progress).at("train/validation_loss"), 0.4);
   Learner clone("bc", signs.env, signs.data + " frame_stack=2");
-  EXPECT_LT(take_metrics(clone.train(8000).progress).at("train/held_out_loss"), 0.01);
+  EXPECT_LT(take_metrics(clone.train(8000).progress).at("train/validation_loss"), 0.01);
   Actor actor(*clone.agent->policy());
   for (float before = 0; const float sign : {1.0F, 1.0F, 0.0F, 0.0F, 1.0F, 0.0F}) {
     EXPECT_EQ(actor.act({&sign, 1})[0], std::exchange(before, sign));
@@ -91,10 +91,10 @@ TEST(Bc, HoldsOutWholeEpisodesAndNeverLearnsFromThem) {
     text += concat(row % 4, ",", row / 4, ",", row % 4, ",", row % 4, "\n");
   }
   const TemporaryFolder folder;
-  Learner clone(
-      "bc", env,
-      "net_arch=[] learning_rate=0.1 held_out=0.25 data=" + folder.write("a.csv", text).string());
-  const double logged = take_metrics(clone.train(4000).progress).at("train/held_out_loss");
+  Learner clone("bc", env,
+                "net_arch=[] learning_rate=0.1 validation_fraction=0.25 data=" +
+                    folder.write("a.csv", text).string());
+  const double logged = take_metrics(clone.train(4000).progress).at("train/validation_loss");
   std::vector<double> losses;
   for (const int sign : {0, 1, 2, 3}) {
     losses.push_back(-std::log(clone.inspect({static_cast<float>(sign)}).preferences[sign]));
@@ -158,7 +158,8 @@ void expect_graphs_to_change_nothing(const std::function<Learner(const Compute&)
 TEST(Bc, GraphsChangeNothing) {
   const Recorded recorded(task_for("", mixed_action, true));
   expect_graphs_to_change_nothing([&](const Compute& compute) {
-    return recorded.cloner(brief_cloning + "frame_stack=2 norm_obs=true held_out=0.4", compute);
+    return recorded.cloner(brief_cloning + "frame_stack=2 norm_obs=true validation_fraction=0.4",
+                           compute);
   });
 }
 
@@ -168,7 +169,7 @@ TEST(Bc, SacStartsNearTheCloneAndHoldsItWhileTheCriticsWarmUp) {
   Learner clone("bc", signs.env, signs.data);
   const TensorFile saved = saved_policy_of(clone.train(16'000));
   const std::string settings =
-      brief_replay + "net_arch=[8] activation=tanh critic_warmup=12 clone_steps=8";
+      brief_replay + "net_arch=[8] activation=tanh bc_critic_warmup=12 bc_decay_steps=8";
   for (const char* agent : {"sac", "tqc"}) {
     const auto make = [&](const Compute& compute = {.threads = 1}) {
       Learner heir(agent, signs.env, settings, compute);
@@ -211,13 +212,14 @@ TEST(Bc, ThePullKeepsSacNearTheCloneUntilItFades) {
   const auto action_under = [&](const std::string& pull) {
     Learner heir(
         "sac", env,
-        "net_arch=[8] activation=tanh batch_size=16 learning_rate=0.01 critic_warmup=50 " + pull);
+        "net_arch=[8] activation=tanh batch_size=16 learning_rate=0.01 bc_critic_warmup=50 " +
+            pull);
     heir.agent->init_from(saved);
     return action_for(heir.train(350), 0)[0];
   };
   // A tenth of the way through, the radius is 0.11.
-  EXPECT_THAT(action_under("clone_steps=2000"), AllOf(testing::Gt(0.02), testing::Lt(0.15)));
-  EXPECT_GT(action_under("clone_steps=50"), 0.5);
+  EXPECT_THAT(action_under("bc_decay_steps=2000"), AllOf(testing::Gt(0.02), testing::Lt(0.15)));
+  EXPECT_GT(action_under("bc_decay_steps=50"), 0.5);
 
   Learner heir("ppo", env, "net_arch=[8]");
   heir.agent->init_from(saved);

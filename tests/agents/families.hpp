@@ -18,7 +18,7 @@ struct Family {
 inline const Space observed_parts =
     Space::dict({{"camera", Space::bytes({1, 3, 3})},
                  {"arm", Space::tuple({Space::discrete(3), Space::uniform_box(-1, 1, {2})})},
-                 {"depth", Space::image(0, 9, {2, 3, 3})},
+                 {"depth", Space::float_image(0, 9, {2, 3, 3})},
                  {"flags", Space::bytes({2})},
                  {"gears", Space::multi_discrete({2, 4})}});
 // Its first element is a choice, as `task_for` expects.

@@ -232,7 +232,8 @@ TEST(Models, AnOrdinaryLossTrainsActorCriticAndLogStd) {
 TEST(Models, AQCriticTeachesAnActorAndEachPartLearnsAlone) {
   const EnvSpec spec{Space::uniform_box(-1, 1, {1}), Space::uniform_box(0, 2, {1})};
   const ModelSettings settings({"learning_rate=0.01", "net_arch=[16]", "model.n_critics=2"});
-  for (const Model::Kind kind : {Model::Kind::deterministic_q, Model::Kind::gaussian_q}) {
+  for (const Model::Kind kind :
+       {Model::Kind::deterministic_actor_critic, Model::Kind::soft_actor_critic}) {
     Model model(kind, settings, spec, 0, 1, {});
     Progress progress{.budget = 1};
     const std::vector<float> obs(21, 0.5F);
@@ -241,7 +242,7 @@ TEST(Models, AQCriticTeachesAnActorAndEachPartLearnsAlone) {
     const Tensor rewards =
         at::tensor(model.env_actions(tried)).sub(1.5).square().neg().unsqueeze(1);
     const Tensor first_actions = model.actor(input).detach();
-    EXPECT_EQ(first_actions.size(1), kind == Model::Kind::gaussian_q ? 2 : 1);
+    EXPECT_EQ(first_actions.size(1), kind == Model::Kind::soft_actor_critic ? 2 : 1);
     const auto actor_loss = [&] {
       return model.critic(input, model.actor(input).narrow(1, 0, 1).tanh()).amin(1).mean().neg();
     };
@@ -278,7 +279,8 @@ TEST(Models, AKindThatDoesNotFitIsNamed) {
   const auto make = [&](Model::Kind kind, const std::string& setting) {
     return [=] { Model(kind, ModelSettings({setting}), choices, 1, 0, {}); };
   };
-  EXPECT_THAT(make(Model::Kind::gaussian_q, "net_arch=[4]"), fails_with("continuous actions"));
+  EXPECT_THAT(make(Model::Kind::soft_actor_critic, "net_arch=[4]"),
+              fails_with("continuous actions"));
   EXPECT_THAT(make(Model::Kind::actor_critic, "model.n_critics=2"), fails_with("model.n_critics"));
 }
 

@@ -281,10 +281,11 @@ TEST_F(RoleRuns, ACloneBelongsToItsRoleAlone) {
   const auto table = folder.write(
       "next.csv", "episode,step,obs_0,obs_1,action_0\n0,0,0,0,1\n0,1,1,0,2\n0,2,0,1,0\n");
   const auto env = quiz({.nexts = 1});
-  Session cloning("bc", *env,
-                  {.settings = {"data=" + table.string(), "env.role.echo=random", "held_out=0",
-                                "steps=1500", "learning_rate=0.01", "net_arch=[16]"},
-                   .out = folder / "clone"});
+  Session cloning(
+      "bc", *env,
+      {.settings = {"data=" + table.string(), "env.role.echo=random", "validation_fraction=0",
+                    "steps=1500", "learning_rate=0.01", "net_arch=[16]"},
+       .out = folder / "clone"});
   cloning.learn();
   EXPECT_THAT(dynamic_cast<const RolePolicies&>(*cloning.finish().policy).roles(),
               ElementsAre("next"));

@@ -22,7 +22,7 @@ std::vector<float> sample_rows(const Space& space, int rows, Rng& rng) {
 
 TEST(ObservationParts, EachGetsItsOwnTreatment) {
   const Space space = Space::tuple({Space::bytes({2}), Space::discrete(3),
-                                    Space::image(10, 20, {1, 1, 1}), Space::box({0}, {9})});
+                                    Space::float_image(10, 20, {1, 1, 1}), Space::box({0}, {9})});
   const std::vector<float> obs{51, 255, 2, 15, 7};
   const auto encoded = [&](const ObservationEncoder& encoder) {
     std::vector<float> frame(encoder.width());

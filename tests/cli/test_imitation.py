@@ -40,7 +40,7 @@ def test_a_clone_balances_the_pole_and_ppo_goes_on_from_it(hone):
     )
     assert "warning" not in result.stderr
     assert hone.json("eval clone --episodes 10")["mean"] > 0.9 * expert > 400
-    assert hone.lines("clone/metrics.jsonl")[-1]["train/held_out_loss"] < 0.3
+    assert hone.lines("clone/metrics.jsonl")[-1]["train/validation_loss"] < 0.3
     hone("plot clone -o return.png")
 
     heir = hone.json(f"train ppo CartPole --init-from clone --steps 256 {settings}")

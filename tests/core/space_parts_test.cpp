@@ -16,7 +16,7 @@ Space nested_space() {
   return Space::dict(
       {{"watts", Space::box({-9}, {9})},
        {"arm", Space::tuple({Space::discrete(3), Space::integers({1, -INFINITY}, {2, 0})})},
-       {"camera", Space::image(0, 1, {1, 1, 2}).with_layout({.shape = {1, 2}})},
+       {"camera", Space::float_image(0, 1, {1, 1, 2}).with_layout({.shape = {1, 2}})},
        {"gears", Space::multi_discrete({2, 4}).with_layout({.start = {1, 0}})}});
 }
 

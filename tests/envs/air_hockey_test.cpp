@@ -237,8 +237,8 @@ struct HockeyGame {
     return test::listed(std::span(obs[player]).subspan(first, count));
   }
 
-  std::unique_ptr<MultiEnvMaker> maker = air_hockey_maker();
-  std::unique_ptr<MultiEnv> env;
+  std::unique_ptr<MultiAgentEnvMaker> maker = air_hockey_maker();
+  std::unique_ptr<MultiAgentEnv> env;
   std::array<std::vector<float>, 2> obs;
   std::array<std::array<float, 2>, 2> actions{};
   std::array<PlayerState, 2> players;

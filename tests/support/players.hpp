@@ -2,7 +2,7 @@
 
 // A small environment with several players, whose best play and returns are known.
 
-#include <hone/core/multi_env.hpp>
+#include <hone/core/multi_agent_env.hpp>
 #include <hone/core/scene.hpp>
 
 #include "core/players/multi_factory.hpp"
@@ -30,11 +30,11 @@ struct QuizRules {
 
 // For ten steps, each player is shown one of three cues. An echo gets 1 for naming it, and a next 2
 // for naming the one after it. Scripts are right on every other step.
-class Quiz final : public MultiEnv {
+class Quiz final : public MultiAgentEnv {
  public:
   explicit Quiz(QuizRules rules) : rules_(std::move(rules)), cues_(rules_.echoes + rules_.nexts) {}
 
-  MultiEnvSpec spec() const override {
+  MultiAgentEnvSpec spec() const override {
     RoleSpec role{.name = "echo",
                   .players = rules_.echoes,
                   .observation = Space::uniform_box(0, 1, {2}),
@@ -44,10 +44,10 @@ class Quiz final : public MultiEnv {
                   .controls = {{"A", "zero", 0, 0}, {"B", "one", 0, 1}},
                   .idle_action = {2},
                   .pointer_control = "answer"};
-    MultiEnvSpec spec{.roles = {role},
-                      .symmetric = rules_.is_symmetric,
-                      .state = rules_.windfall > 0 ? Space::uniform_box(0, 1, {1}) : Space(),
-                      .max_episode_steps = 10};
+    MultiAgentEnvSpec spec{.roles = {role},
+                           .symmetric = rules_.is_symmetric,
+                           .state = rules_.windfall > 0 ? Space::uniform_box(0, 1, {1}) : Space(),
+                           .max_episode_steps = 10};
     if (rules_.nexts > 0) {
       role.name = "next";
       role.players = rules_.nexts;
@@ -126,7 +126,7 @@ class Quiz final : public MultiEnv {
 
 inline std::unique_ptr<MultiFactory> quiz(QuizRules rules, std::string_view settings = "") {
   auto env = std::make_unique<MultiFactory>(
-      std::make_unique<MultiEnvMakerWith<Quiz, QuizRules>>(std::move(rules)));
+      std::make_unique<MultiAgentEnvMakerWith<Quiz, QuizRules>>(std::move(rules)));
   configure(*env, settings);
   return env;
 }

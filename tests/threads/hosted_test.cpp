@@ -64,7 +64,7 @@ TEST_F(Hosted, ManyCharactersInOneLoopLearnAsInAnOrdinaryRun) {
   };
   const TrainResult ordinary = train("ppo", *quiz(rules), options_for("ordinary"));
   Quiz world(rules);
-  MultiEnvSpec spec = world.spec();
+  MultiAgentEnvSpec spec = world.spec();
   EXPECT_THAT([&] { HostedTraining("ppo", spec); }, fails_with("cannot call a script"));
   spec.roles[0].has_script = spec.roles[1].has_script = false;
   HostedTraining training("ppo", spec, options_for("hosted"));

@@ -2,7 +2,7 @@
 
 #include <functional>
 #include <hone/agents/train.hpp>
-#include <hone/core/multi_env.hpp>
+#include <hone/core/multi_agent_env.hpp>
 
 namespace hone {
 
@@ -29,9 +29,9 @@ class HostedTraining {
   /// Set `spec.deterministic` to false unless a seed and actions repeat an episode.
   HostedTraining(std::string agent, EnvSpec spec, TrainOptions options = {});
   /// For several characters in one world. Each request is then for all of them: work on `players`
-  /// as `MultiEnv::reset` or `step` would, and call `answer()`. No role may have a script, since
-  /// the simulator can move such characters by itself.
-  HostedTraining(std::string agent, MultiEnvSpec spec, TrainOptions options = {});
+  /// as `MultiAgentEnv::reset` or `step` would, and call `answer()`. No role may have a script,
+  /// since the simulator can move such characters by itself.
+  HostedTraining(std::string agent, MultiAgentEnvSpec spec, TrainOptions options = {});
   /// Ending early loses what was learned since the last checkpoint; `stop` does not.
   ~HostedTraining();
 

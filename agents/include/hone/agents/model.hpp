@@ -35,10 +35,10 @@ class Model {
     actor_critic,
     /// For a bounded box, as in DDPG and TD3. The policy's action is the tanh of what the actor
     /// gives, stretched to the box. There are `model.n_critics` Q(s, a) critics.
-    deterministic_q,
+    deterministic_actor_critic,
     /// The same as in SAC. The actor gives a Gaussian's means and then as many log standard
     /// deviations. The policy clamps those to [-20, 2], and takes the tanh of a sample.
-    gaussian_q,
+    soft_actor_critic,
   };
 
   /// With Q(s, a) critics, each of these has an optimiser of its own.

@@ -62,7 +62,7 @@ struct EnvSpec {
   std::vector<float> idle_action;
   ValueMap value_map;
 
-  /// Whether `step` truncates at the time limit by itself, so that the caller must not.
+  /// Internal. Whether `step` truncates at the time limit by itself, so that the caller must not.
   bool truncates_itself = false;
   /// Sentences that `hone train` and `hone describe` pass on to the user.
   std::vector<std::string> notes{};
@@ -73,7 +73,7 @@ struct EnvSpec {
   /// task has `Env::follow_pointer`.
   std::string pointer_control{};
 
-  /// The time limit that the caller applies, or 0.
+  /// Internal. The time limit that the caller applies, or 0.
   int callers_time_limit() const { return truncates_itself ? 0 : max_episode_steps; }
 };
 

@@ -41,7 +41,7 @@ struct Evaluation {
 /// Plays each of a fixed list of episodes to its end, so that short ones count no more than long
 /// ones. Where the environment has no time limit, an episode is cut at a million steps. A board
 /// game is played from both seats against the first of `env.eval_opponents`, and so is a
-/// symmetric `MultiEnv`. With several players, an episode's return is their mean.
+/// symmetric `MultiAgentEnv`. With several players, an episode's return is their mean.
 Evaluation evaluate(const Policy& policy, const EnvFactory& env, const EvalOptions& options);
 
 }  // namespace hone

@@ -2,7 +2,7 @@
 
 #include <hone/core/env_factory.hpp>
 #include <hone/core/game.hpp>
-#include <hone/core/multi_env.hpp>
+#include <hone/core/multi_agent_env.hpp>
 #include <hone/core/scene.hpp>
 #include <hone/core/tensor_file.hpp>
 #include <type_traits>
@@ -30,21 +30,23 @@ struct Plugin {
   std::size_t layout =
       hash_of_sizes<EnvSpec, StepResult, EnvFactory, VecEnvOptions, VecStep, Episode, Settings,
                     Setting, Scene, Shape, TensorFile, GameSpec, Board, StepInfo, LearningSignal,
-                    RoleSpec, MultiEnvSpec, PlayerState>();
+                    RoleSpec, MultiAgentEnvSpec, PlayerState>();
   const char* name = nullptr;
   /// One of these three is set.
   std::unique_ptr<EnvFactory> (*env)() = nullptr;
   std::unique_ptr<Game> (*game)() = nullptr;
-  std::unique_ptr<MultiEnvMaker> (*multi_env)() = nullptr;
+  std::unique_ptr<MultiAgentEnvMaker> (*multi_agent_env)() = nullptr;
 
   template <class T>
   static constexpr Plugin of(const char* name) {
     Plugin plugin{.name = name};
     if constexpr (std::is_base_of_v<Game, T>) {
       plugin.game = []() -> std::unique_ptr<Game> { return std::make_unique<T>(); };
-    } else if constexpr (std::is_base_of_v<MultiEnv, T> || std::is_base_of_v<MultiEnvMaker, T>) {
-      using Maker = std::conditional_t<std::is_base_of_v<MultiEnv, T>, MultiEnvMakerOf<T>, T>;
-      plugin.multi_env = []() -> std::unique_ptr<MultiEnvMaker> {
+    } else if constexpr (std::is_base_of_v<MultiAgentEnv, T> ||
+                         std::is_base_of_v<MultiAgentEnvMaker, T>) {
+      using Maker =
+          std::conditional_t<std::is_base_of_v<MultiAgentEnv, T>, MultiAgentEnvMakerOf<T>, T>;
+      plugin.multi_agent_env = []() -> std::unique_ptr<MultiAgentEnvMaker> {
         return std::make_unique<Maker>();
       };
     } else {
@@ -58,7 +60,7 @@ struct Plugin {
 }  // namespace hone
 
 /// Makes a shared library the environment called `name`. The type is an `Env`, an `EnvFactory`, a
-/// `MultiEnv`, a `MultiEnvMaker` or a `Game`. Write it once, outside any namespace:
+/// `MultiAgentEnv`, a `MultiAgentEnvMaker` or a `Game`. Write it once, outside any namespace:
 /// `HONE_PLUGIN("Hover-v0", Hover);`
 #define HONE_PLUGIN(name, ...)                                                                   \
   extern "C" __attribute__((visibility("default"))) constinit const ::hone::Plugin hone_plugin = \

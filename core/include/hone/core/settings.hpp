@@ -42,8 +42,8 @@ class Setting {
   /// times a preset's value gives way, and any other change is refused.
   Setting& only_if(std::function<bool()> condition, std::string needs);
 
-  /// For a `double` whose default depends on other settings. Until it is given a value itself, it
-  /// follows each change to them.
+  /// Internal. For a `double` whose default depends on other settings. Until it is given a value
+  /// itself, it follows each change to them.
   Setting& follows(std::function<double()> rule);
 
   const std::string& name() const { return name_; }

@@ -23,8 +23,8 @@ class Space {
  public:
   enum class Kind : std::uint8_t { box, bytes, discrete, multi_discrete, mixed };
   struct Part;
-  /// How a Gymnasium task gives or takes a value, where that is not as the space has it. Exported
-  /// models follow this.
+  /// Internal. How a Gymnasium task gives or takes a value, where that is not as the space has it.
+  /// Exported models follow this.
   struct Layout {
     /// Empty for the space's own shape.
     std::vector<int> shape{};
@@ -44,7 +44,7 @@ class Space {
   static Space uniform_box(float low, float high, std::vector<int> shape);
   /// A box of {channels, height, width} that networks read as they read an image of bytes, after
   /// scaling it from its bounds to [0, 1].
-  static Space image(float low, float high, std::vector<int> shape);
+  static Space float_image(float low, float high, std::vector<int> shape);
   /// A vector of whole numbers, such as items to order. Agents learn it as a box, and round their
   /// actions.
   static Space integers(std::vector<float> low, std::vector<float> high);
@@ -60,13 +60,13 @@ class Space {
   /// The same with parts named "0", "1" and so on.
   static Space tuple(std::vector<Space> parts);
 
-  /// A copy with that layout. Throws InputError if it does not fit.
+  /// Internal. A copy with that layout. Throws InputError if it does not fit.
   Space with_layout(Layout layout) const;
 
   Kind kind() const { return kind_; }
   /// Whether values are choices: the space is discrete or multi-discrete.
   bool is_choice() const { return kind_ == Kind::discrete || kind_ == Kind::multi_discrete; }
-  /// Whether it comes from `image`.
+  /// Whether it comes from `float_image`.
   bool is_float_image() const { return is_float_image_; }
   /// The number of floats in one value.
   int size() const { return static_cast<int>(low_.size()); }
@@ -87,6 +87,7 @@ class Space {
   const Part* find(std::string_view name) const;
   /// Its parts, or else the whole space as one part with no name.
   std::vector<Part> leaves() const;
+  /// Internal.
   const Layout& layout() const { return layout_; }
 
   bool contains(std::span<const float> value) const;

@@ -4,6 +4,7 @@
 #include <hone/core/env_factory.hpp>
 #include <hone/core/error.hpp>
 #include <hone/core/random.hpp>
+#include <hone/core/vec_env.hpp>
 #include <memory>
 #include <optional>
 #include <span>
@@ -23,7 +24,7 @@ struct RoleSpec {
   Space action;
   /// Whether its players have a `PlayerState::mask`.
   bool masked = false;
-  /// Whether `MultiEnv::scripted_action` can play it.
+  /// Whether `MultiAgentEnv::scripted_action` can play it.
   bool has_script = false;
   /// One for each player. Unless given, those of the role "wolf" are "wolf_0", "wolf_1" and so on.
   std::vector<std::string> player_names{};
@@ -36,14 +37,14 @@ struct RoleSpec {
 };
 
 /// What an environment with several players tells the rest of Hone about itself.
-struct MultiEnvSpec {
+struct MultiAgentEnvSpec {
   /// Players are numbered from 0, role after role.
   std::vector<RoleSpec> roles;
   /// Whether it is a game between two equal sides: the first and the second half of its only role.
   /// It is then trained by self-play, and the side with the higher return wins.
   bool symmetric = false;
-  /// What `MultiEnv::write_state` gives a central critic. Unless it is set, that critic reads the
-  /// observations of all players.
+  /// What `MultiAgentEnv::write_state` gives a central critic. Unless it is set, that critic reads
+  /// the observations of all players.
   Space state{};
 
   /// These are as in `EnvSpec`. The time limit truncates every player.
@@ -89,12 +90,12 @@ struct PlayerState {
 
 /// A task in which several players act at the same time. An episode is over once no player is
 /// present. Time limits and resets are left to the caller.
-class MultiEnv {
+class MultiAgentEnv {
  public:
-  virtual ~MultiEnv() = default;
+  virtual ~MultiAgentEnv() = default;
 
   /// The same for all instances with the same options.
-  virtual MultiEnvSpec spec() const = 0;
+  virtual MultiAgentEnvSpec spec() const = 0;
 
   /// Starts an episode that depends on `seed` alone, with at least one player present.
   virtual void reset(std::uint64_t seed, std::span<PlayerState> players) = 0;
@@ -121,22 +122,23 @@ class MultiEnv {
   virtual void begin_step(std::span<const PlayerState> /*players*/) {}
 };
 
-/// Makes instances of one `MultiEnv`, all with the same options.
-class MultiEnvMaker {
+/// Makes instances of one `MultiAgentEnv`, all with the same options.
+class MultiAgentEnvMaker {
  public:
-  virtual ~MultiEnvMaker() = default;
+  virtual ~MultiAgentEnvMaker() = default;
 
   /// Adds the environment's options, which users set under "env.".
   virtual void declare_options(Settings& /*settings*/) {}
   /// An instance, which must not outlive the maker.
-  virtual std::unique_ptr<MultiEnv> make() const = 0;
+  virtual std::unique_ptr<MultiAgentEnv> make() const = 0;
   /// An instance that will be drawn. Override it where being ready to draw has a cost.
-  virtual std::unique_ptr<MultiEnv> make_for_drawing() const { return make(); }
-  /// The instances of a batch. Override it where they share something, such as up to `threads`
-  /// processes.
-  virtual std::vector<std::unique_ptr<MultiEnv>> make_batch(int size, int /*threads*/) const {
-    std::vector<std::unique_ptr<MultiEnv>> instances(size);
-    for (std::unique_ptr<MultiEnv>& instance : instances) {
+  virtual std::unique_ptr<MultiAgentEnv> make_for_drawing() const { return make(); }
+  /// The instances of a batch. Override it where they share something, such as up to
+  /// `options.threads` processes.
+  virtual std::vector<std::unique_ptr<MultiAgentEnv>> make_batch(
+      const VecEnvOptions& options) const {
+    std::vector<std::unique_ptr<MultiAgentEnv>> instances(options.size);
+    for (std::unique_ptr<MultiAgentEnv>& instance : instances) {
       instance = make();
     }
     return instances;
@@ -145,20 +147,20 @@ class MultiEnvMaker {
 
 /// The maker of a class that has no options.
 template <class T>
-class MultiEnvMakerOf final : public MultiEnvMaker {
+class MultiAgentEnvMakerOf final : public MultiAgentEnvMaker {
  public:
-  std::unique_ptr<MultiEnv> make() const override { return std::make_unique<T>(); }
+  std::unique_ptr<MultiAgentEnv> make() const override { return std::make_unique<T>(); }
 };
 
 /// The maker of a class that is constructed from `Options`: a struct of defaults with a method
 /// `void declare(Settings&)`.
 template <class T, class Options>
-class MultiEnvMakerWith final : public MultiEnvMaker {
+class MultiAgentEnvMakerWith final : public MultiAgentEnvMaker {
  public:
-  explicit MultiEnvMakerWith(Options options = {}) : options_(std::move(options)) {}
+  explicit MultiAgentEnvMakerWith(Options options = {}) : options_(std::move(options)) {}
 
   void declare_options(Settings& settings) override { options_.declare(settings); }
-  std::unique_ptr<MultiEnv> make() const override { return std::make_unique<T>(options_); }
+  std::unique_ptr<MultiAgentEnv> make() const override { return std::make_unique<T>(options_); }
 
  private:
   Options options_;
@@ -166,6 +168,6 @@ class MultiEnvMakerWith final : public MultiEnvMaker {
 
 /// The environment for `train`, `Session`, `evaluate` and `check_env`. Its settings under "env."
 /// say who plays each role.
-std::unique_ptr<EnvFactory> make_multi_env_factory(std::unique_ptr<MultiEnvMaker> maker);
+std::unique_ptr<EnvFactory> make_multi_agent_env_factory(std::unique_ptr<MultiAgentEnvMaker> maker);
 
 }  // namespace hone
