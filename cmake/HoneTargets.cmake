@@ -64,6 +64,8 @@ function(hone_sources target)
       set(level -O3)
     elseif(folder IN_LIST arg_COLD)
       set(level -Og)
+      # A recent GCC then refuses a header that was precompiled with -O2 or more.
+      set_source_files_properties("${unit}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
     endif()
     set_source_files_properties("${unit}" PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${level}>)
   endforeach()

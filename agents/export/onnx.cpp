@@ -173,7 +173,10 @@ class OnnxPrinter {
   }
 
   std::string joined(const std::vector<std::string>& rows) {
-    return rows.size() == 1 ? rows[0] : graph_.node("Concat", rows, {{"axis", 1}});
+    if (rows.size() == 1) {
+      return rows[0];
+    }
+    return graph_.node("Concat", rows, {{"axis", 1}});
   }
   void output(const std::string& name, int place) {
     graph_.add_output(name, names_[place], Type::float32, {program_.operations[place].width});

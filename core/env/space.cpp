@@ -199,7 +199,10 @@ const Space::Part* Space::find(std::string_view name) const {
 }
 
 std::vector<Space::Part> Space::leaves() const {
-  return parts_.empty() ? std::vector<Part>{{"", *this}} : parts_;
+  if (parts_.empty()) {
+    return {{"", *this}};
+  }
+  return parts_;
 }
 
 Space Space::with_layout(Layout layout) const {

@@ -23,20 +23,14 @@ bool BoardViewer::frame(double seconds) {
     return false;
   }
   advance(seconds);
-  const std::vector<KeyHint> hints = stage_.has_person()
-                                         ? std::vector<KeyHint>{{"Click", "move"},
-                                                                {"U", "undo"},
-                                                                {"C", "change sides"},
-                                                                {"R", "new game"}}
-                                         : std::vector<KeyHint>{{"Space", "pause"},
-                                                                {"N", "step"},
-                                                                {"U", "undo"},
-                                                                {"+ −", "speed"},
-                                                                {"R", "new game"}};
+  static const std::vector<KeyHint> playing{
+      {"Click", "move"}, {"U", "undo"}, {"C", "change sides"}, {"R", "new game"}};
+  static const std::vector<KeyHint> watching{
+      {"Space", "pause"}, {"N", "step"}, {"U", "undo"}, {"+ −", "speed"}, {"R", "new game"}};
   playback_.show(
       draw_board_stage(stage_, pointer.at ? move_under(stage_, *pointer.at) : Board::none),
       concat(stage_.title(), " · game ", stage_.game_number(), " · move ", stage_.moves().size()),
-      state_text(), hints);
+      state_text(), stage_.has_person() ? playing : watching);
   return true;
 }
 
