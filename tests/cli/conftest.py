@@ -52,6 +52,13 @@ class Hone:
         assert result.stderr.count("\n") == 1, result.stderr
         return result.stderr
 
+    def needs_mujoco(self):
+        """Skips the test in a build without it, unless HONE_NO_SKIPS is set."""
+        if "Hopper-v5" not in [env["name"] for env in self.json("list")["envs"]]:
+            assert "HONE_MUJOCO=ON" in self.refuses("train ppo hopper")
+            assert not os.environ.get("HONE_NO_SKIPS"), "this build lacks MuJoCo"
+            pytest.skip("this build lacks MuJoCo")
+
     def files(self):
         return {p: p.is_file() and p.read_bytes() for p in self.folder.rglob("*")}
 

@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import os
 
 import pytest
 from test_metrics import table
@@ -23,10 +22,7 @@ QUIET = "--no-preset --set eval_every=0"
 
 @pytest.fixture(autouse=True)
 def _needs_mujoco(hone):
-    if "Hopper-v5" not in [env["name"] for env in hone.json("list")["envs"]]:
-        assert "HONE_MUJOCO=ON" in hone.refuses("train ppo hopper")
-        assert not os.environ.get("HONE_NO_SKIPS"), "this build lacks MuJoCo"
-        pytest.skip("this build lacks MuJoCo")
+    hone.needs_mujoco()
 
 
 def test_the_options_and_their_defaults_are_gymnasiums(hone, package):

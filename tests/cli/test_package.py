@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from test_released import RELEASED, check_released_run
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -83,8 +84,7 @@ def test_the_program_brings_its_licence_and_the_notices_of_code_inside_it(prefix
 
 
 def test_the_program_brings_mujoco_and_its_notices(installed, prefix):
-    if "Hopper-v5" not in [env["name"] for env in installed.json("list")["envs"]]:
-        pytest.skip("this build lacks MuJoCo")
+    installed.needs_mujoco()
     installed("check hopper --steps 100")
     assert re.search(rf"libmujoco\S* => {re.escape(str(prefix))}/", shell("ldd", installed.binary))
     notices = prefix / "share/doc/hone/licenses"
@@ -92,9 +92,8 @@ def test_the_program_brings_mujoco_and_its_notices(installed, prefix):
     assert "Farama" in (notices / "gymnasium/LICENSE").read_text()
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
-def test_the_examples_of_a_release_build_unchanged_and_learn(installed, prefix, release):
-    old = build_examples(ROOT / "tests/released" / release / "examples", prefix, release)
+def test_the_examples_of_release_0_1_build_unchanged_and_learn(installed, prefix):
+    old = build_examples(RELEASED / "0.1.0/examples", prefix, "0.1.0")
     installed("check", old / "libhover.so")
     assert figures(shell(old / "engine_loop", cwd=installed.folder))[0] > 0.8
     # Its agent is called pqn, as a built-in one is by now.
@@ -104,6 +103,16 @@ def test_the_examples_of_a_release_build_unchanged_and_learn(installed, prefix, 
     installed("record runs/pqn -o old.gif")
     assert "only that program can resume it" in installed.refuses("resume runs/pqn")
     shell(old / "new_agent", "steps=4000", cwd=installed.folder)
+
+
+@pytest.fixture(scope="module")
+def built_0_2(prefix):
+    return build_examples(RELEASED / "0.2.0/examples", prefix, "0.2.0")
+
+
+@pytest.mark.parametrize("name", ["battery", "chase"])
+def test_the_plugins_of_release_0_2_build_unchanged_and_open_their_runs(installed, built_0_2, name):
+    check_released_run(installed, RELEASED / "0.2.0/plugins" / name, built_0_2 / f"lib{name}.so")
 
 
 def test_a_box2d_task_trains_until_the_callback_stops_it(installed, built):

@@ -29,24 +29,31 @@ def test_a_released_run_and_a_new_one_with_its_settings_are_one_line(hone):
 
 @pytest.mark.parametrize("stored", RUNS, ids=lambda run: f"{run.parent.name}/{run.name}")
 def test_a_released_run_scores_plots_exports_and_resumes(hone, stored):
+    env = json.loads((stored / "config.json").read_text())["env"]
+    if env.endswith("-v5"):
+        hone.needs_mujoco()
+    check_released_run(hone, stored)
+
+
+def check_released_run(hone, stored, plugin=None):
     """Its expected.json has what that release made of it. Other processors round differently."""
     shutil.copytree(stored, hone.folder / "run")
     expected = json.loads((stored / "expected.json").read_text())
     config = json.loads((stored / "config.json").read_text())
+    for demonstrations in config.get("data", []):
+        shutil.copy(stored / demonstrations, hone.folder)
+    named = ["--env", plugin] if plugin else []
 
-    def agrees(found, name):
-        return found["mean"] == pytest.approx(expected[name], rel=1e-3)
-
-    assert agrees(hone.json("eval run --episodes 5"), "latest")
-    assert agrees(hone.json("eval run --episodes 5 --best"), "best")
+    for name, flag in (("latest", ""), ("best", "--best")):
+        found = hone.json(f"eval run --episodes 5 {flag}", *named)["mean"]
+        assert found == pytest.approx(expected[name], rel=1e-3)
     hone("plot run -o curve.svg")
     hone("export run -o policy.onnx")
-    hone(
-        f"train {config['agent']} {config['env']} --no-preset --config run/config.json --stop-at 0"
-    )
+    again = f"train {config['agent']} --no-preset --config run/config.json --stop-at 0"
+    hone(again, plugin or config["env"])
 
     logged = hone.lines("run/metrics.jsonl")
-    result = hone("resume run --json")
+    result = hone("resume run --json", *named)
     assert "warning" not in result.stderr
     lines = hone.lines("run/metrics.jsonl")
     assert lines[: len(logged)] == logged
