@@ -50,15 +50,6 @@ void append_guarded(std::string& record, std::string_view bytes) {
   record += as_chars(std::span(&masked, 1));
 }
 
-// A TFRecord is the length and then the data, each followed by its masked CRC.
-std::string frame(std::string_view event) {
-  const std::uint64_t length = event.size();
-  std::string record;
-  append_guarded(record, as_chars(std::span(&length, 1)));
-  append_guarded(record, event);
-  return record;
-}
-
 template <class Number>
 Number number_in(std::string_view bytes) {
   Number number{};
@@ -122,6 +113,14 @@ void read_event(std::string_view bytes, const std::function<void(const Scalar&)>
 }
 
 }  // namespace
+
+std::string frame(std::string_view event) {
+  const std::uint64_t length = event.size();
+  std::string record;
+  append_guarded(record, as_chars(std::span(&length, 1)));
+  append_guarded(record, event);
+  return record;
+}
 
 void read_scalars(const std::filesystem::path& file,
                   const std::function<void(const Scalar&)>& take) {

@@ -26,6 +26,9 @@ struct Scalar {
 void read_scalars(const std::filesystem::path& file,
                   const std::function<void(const Scalar&)>& take);
 
+// A TFRecord is the length and then the data, each followed by its masked CRC.
+std::string frame(std::string_view event);
+
 // CRC-32C, which guards each record.
 std::uint32_t crc32c(std::string_view bytes);
 

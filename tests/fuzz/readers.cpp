@@ -1,6 +1,7 @@
 // The readers of files, for libFuzzer. `--like=FILE` says which: each input takes the place of that
 // file. Any outcome but a result or a clear error is a finding. scripts/fuzz runs it.
 
+#include <cstring>
 #include <fstream>
 #include <hone/agents/export.hpp>
 #include <hone/core/error.hpp>
@@ -13,7 +14,9 @@
 #include "core/eval/demonstrations.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/games/positions.hpp"
+#include "core/history/event_history.hpp"
 #include "core/io/config.hpp"
+#include "core/io/tensorboard.hpp"
 #include "viz/charts/curves.hpp"
 
 namespace hone::test {
@@ -43,6 +46,30 @@ std::string resealed(std::string_view file) {
   const std::string_view whole = covered;
   return concat(as_chars(std::span(&header_size, 1)), opening,
                 hexadecimal(hash_bytes({&whole, 1}), digits), covered);
+}
+
+// Likewise for each record of an event file, up to one whose length leads past the end.
+std::string reframed(std::string_view file) {
+  constexpr std::size_t before_event = 12;
+  constexpr std::size_t overhead = 16;
+  std::string repaired;
+  while (file.size() >= overhead) {
+    std::uint64_t length = 0;
+    std::memcpy(&length, file.data(), sizeof(length));
+    if (length > file.size() - overhead) {
+      break;
+    }
+    repaired += tensorboard::frame(file.substr(before_event, length));
+    file.remove_prefix(overhead + length);
+  }
+  return repaired.append(file);
+}
+
+std::string with_checksums(const fs::path& path, std::string_view input) {
+  if (path.extension() == ".safetensors") {
+    return resealed(input);
+  }
+  return is_event_file(path) ? reframed(input) : std::string(input);
 }
 
 void use_policy(const fs::path& path) {
@@ -136,8 +163,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** words) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::filesystem::path& path = hone::test::fuzzed_path();
   const std::string_view input = hone::as_chars(std::span(data, size));
-  std::ofstream(path, std::ios::binary)
-      << (path.extension() == ".safetensors" ? hone::test::resealed(input) : std::string(input));
+  std::ofstream(path, std::ios::binary) << hone::test::with_checksums(path, input);
   try {
     hone::test::use_file(path);
   } catch (const std::runtime_error&) {
