@@ -9,7 +9,8 @@ mujoco_version=4.2.0
 nanobind_version=3.1.0
 gymnasium_version=1.4.0 # whose models the MuJoCo tasks use
 
-build_packages=(g++ cmake ninja-build ccache pkg-config libbox2d-dev libcli11-dev libcsv-dev
+# Hone builds with Ninja, but a plug-in's own project uses make unless it is told otherwise.
+build_packages=(g++ cmake make ninja-build ccache pkg-config libbox2d-dev libcli11-dev libcsv-dev
   libfmt-dev libgif-dev libhwy-dev libpango1.0-dev libprotozero-dev libxxhash-dev
   nlohmann-json3-dev fonts-dejavu-core)
 if [[ ${HONE_GUI:-ON} != OFF ]]; then

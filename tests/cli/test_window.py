@@ -21,7 +21,9 @@ class Screen:
         return self.x("xdotool", "search", "--onlyvisible", "--name", "^Hone ", *action).decode()
 
     def wait_for_title(self, text):
-        self.hone.wait_for(lambda: text in self.ask("getwindowname"))
+        """Without a window manager, SFML 3.1 sets only the ASCII characters of a title."""
+        wanted = text.encode("ascii", "ignore")
+        self.hone.wait_for(lambda: wanted in self.ask("getwindowname").encode("ascii", "ignore"))
 
     def open(self, command):
         process = self.hone.start(command)
