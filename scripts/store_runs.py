@@ -44,7 +44,7 @@ RUNS = {
 }
 # On the plug-ins of the examples, by their names.
 PLUGIN_RUNS = {
-    "chase": f"ppo {PPO} central_critic=true steps=400",
+    "chase": f"ppo {PPO} central_critic=true steps=400 env.max_episode_steps=15",
     "battery": f"ppo {PPO} norm_obs=true",
 }
 
