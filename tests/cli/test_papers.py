@@ -8,11 +8,6 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def needs_mujoco(hone):
-    if "Hopper-v5" not in [env["name"] for env in hone.json("list")["envs"]]:
-        pytest.skip("this build lacks MuJoCo")
-
-
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/papers/*")), ids=lambda path: path.stem)
 def test_a_papers_settings_load_by_the_command_in_its_first_line(gym, package, path):
     command, *lines = path.read_text().splitlines()
@@ -22,7 +17,7 @@ def test_a_papers_settings_load_by_the_command_in_its_first_line(gym, package, p
     if env.startswith("atari:"):
         package("ale_py")
     else:
-        needs_mujoco(gym)
+        gym.needs_mujoco()
     wanted = json.loads("".join(line for line in lines if not line.startswith("//")))
     fewer = {key: 1 for key in ("n_envs", "n_workers") if key in wanted}
     fewer |= {"buffer_size": 1000} if "buffer_size" in wanted else {}
@@ -34,7 +29,7 @@ def test_a_papers_settings_load_by_the_command_in_its_first_line(gym, package, p
 
 
 def test_one_preset_serves_the_mujoco_tasks_unless_a_task_has_its_own(hone):
-    needs_mujoco(hone)
+    hone.needs_mujoco()
     for env in hone.json("list")["envs"]:
         if env["name"].endswith("-v5"):
             assert env["presets"] == ["ppo", "ddpg", "td3", "sac", "tqc"]
@@ -43,4 +38,4 @@ def test_one_preset_serves_the_mujoco_tasks_unless_a_task_has_its_own(hone):
         return {s["name"]: s["default"] for s in hone.json("describe tqc --env", env)["settings"]}
 
     assert settings("Ant") == settings("Reacher") != settings("gym:Ant-v5")
-    assert settings("Hopper")["top_quantiles_to_drop_per_net"] == 5
+    assert settings("HalfCheetah")["top_quantiles_to_drop_per_net"] == 0
