@@ -93,9 +93,9 @@ TEST(Library, AFamilysPresetGivesWayToATasksOwnAndSkipsNamesakes) {
   const AgentEntry& tqc = find_agent("tqc");
   EXPECT_NE(find_preset(tqc, "Ant-v5", "mujoco"), "");
   EXPECT_EQ(find_preset(tqc, "Ant-v5", "mujoco"), find_preset(tqc, "Reacher-v5", "mujoco"));
-  EXPECT_NE(find_preset(tqc, "Ant-v5", "mujoco"), find_preset(tqc, "Hopper-v5", "mujoco"));
+  EXPECT_NE(find_preset(tqc, "Ant-v5", "mujoco"), find_preset(tqc, "HalfCheetah-v5", "mujoco"));
   Scripted env(Script{{Space::uniform_box(-1, 1, {1}), Space::uniform_box(-1, 1, {1})}});
-  const auto namesake = make_experiment("tqc", {"Hopper-v5", {&env, [](EnvFactory*) {}}});
+  const auto namesake = make_experiment("tqc", {"HalfCheetah-v5", {&env, [](EnvFactory*) {}}});
   const std::string defaults = namesake->config();
   namesake->apply_preset();
   EXPECT_EQ(namesake->config(), defaults);
