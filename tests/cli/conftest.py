@@ -12,6 +12,11 @@ from pathlib import Path
 import pytest
 
 
+def skip_or_fail(reason):
+    assert not os.environ.get("HONE_NO_SKIPS"), reason
+    pytest.skip(reason)
+
+
 class Hone:
     """Runs hone in a folder of its own, with no display."""
 
@@ -56,8 +61,7 @@ class Hone:
         """Skips the test in a build without it, unless HONE_NO_SKIPS is set."""
         if "Hopper-v5" not in [env["name"] for env in self.json("list")["envs"]]:
             assert "HONE_MUJOCO=ON" in self.refuses("train ppo hopper")
-            assert not os.environ.get("HONE_NO_SKIPS"), "this build lacks MuJoCo"
-            pytest.skip("this build lacks MuJoCo")
+            skip_or_fail("this build lacks MuJoCo")
 
     def files(self):
         return {p: p.is_file() and p.read_bytes() for p in self.folder.rglob("*")}
@@ -90,6 +94,13 @@ def hone(tmp_path):
 def run(hone):
     """A short finished run, in the folder `run`."""
     return hone.json("train ppo CartPole --steps 4000 --out run --set snapshot_every=2000")
+
+
+@pytest.fixture
+def reference_dir():
+    if "HONE_REFERENCE_DIR" not in os.environ:
+        skip_or_fail("this test needs HONE_REFERENCE_DIR")
+    return Path(os.environ["HONE_REFERENCE_DIR"]).resolve()
 
 
 @pytest.fixture

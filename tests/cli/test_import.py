@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -247,13 +246,10 @@ def test_a_new_model_has_the_same_actions_and_values(gym, sb3, name):
     [("DQN", "CartPole-v1", 475), ("PPO", "Acrobot-v1", -100), ("SAC", "Pendulum-v1", -250)],
 )
 def test_a_real_model_acts_alike_scores_exports_and_learns_on(
-    gym, sb3, package, algorithm, task, least_score
+    gym, sb3, package, reference_dir, algorithm, task, least_score
 ):
-    if "HONE_REFERENCE_DIR" not in os.environ:
-        assert not os.environ.get("HONE_NO_SKIPS"), "this test needs HONE_REFERENCE_DIR"
-        pytest.skip("HONE_REFERENCE_DIR is not set")
     agent = algorithm.lower()
-    folder = Path(os.environ["HONE_REFERENCE_DIR"], "sb3_models", f"{agent}_{task}").resolve()
+    folder = reference_dir / "sb3_models" / f"{agent}_{task}"
     normalizer = ["--normalizer", folder / "vecnormalize.pkl"] if agent == "ppo" else []
     result = gym.json(f"import --env {task} --out run", folder / f"{task}.zip", *normalizer)
     assert (result["agent"], result["warnings"]) == (agent, [])

@@ -1,8 +1,6 @@
 """Other people's programs read Hone's files."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
@@ -52,11 +50,8 @@ def test_the_band_is_scipys_bootstrap_interval(hone, package):
     assert (float(low), float(high)) == pytest.approx(tuple(theirs), abs=1.5)
 
 
-def test_a_real_stable_baselines3_folder_gives_its_own_curve(hone, run, package):
-    if "HONE_REFERENCE_DIR" not in os.environ:
-        assert not os.environ.get("HONE_NO_SKIPS"), "this test needs HONE_REFERENCE_DIR"
-        pytest.skip("HONE_REFERENCE_DIR is not set")
-    folder = Path(os.environ["HONE_REFERENCE_DIR"], "sb3_monitor").resolve()
+def test_a_real_stable_baselines3_folder_gives_its_own_curve(hone, run, package, reference_dir):
+    folder = reference_dir / "sb3_monitor"
     episodes = package("stable_baselines3.common.monitor").load_results(folder)
     assert hone.json("plot -o both.csv run", folder)["labels"] == ["ppo", "Stable-Baselines3"]
     _, step, mean, *_ = (hone.folder / "both.csv").read_text().splitlines()[-1].split(",")

@@ -22,8 +22,8 @@ class Screen:
 
     def wait_for_title(self, text):
         """Without a window manager, SFML 3.1 sets only the ASCII characters of a title."""
-        wanted = text.encode("ascii", "ignore")
-        self.hone.wait_for(lambda: wanted in self.ask("getwindowname").encode("ascii", "ignore"))
+        forms = (text, text.encode("ascii", "ignore").decode())
+        self.hone.wait_for(lambda: any(form in self.ask("getwindowname") for form in forms))
 
     def open(self, command):
         process = self.hone.start(command)
