@@ -34,16 +34,16 @@ void for_each_part(Spec& spec, Field field) {
   field("frame_bytes", spec.frame.bytes);
 }
 
-void save_convolutions(const std::vector<Convolution>& convolutions, nlohmann::json& entry) {
+void save_convolutions(const std::vector<Convolution>& convolutions, SortedJson& entry) {
   for (const auto& [channels, kernel, stride] : convolutions) {
     entry["convolutions"].push_back(
         {{"channels", channels}, {"kernel", kernel}, {"stride", stride}});
   }
 }
 
-std::vector<Convolution> load_convolutions(const nlohmann::json& entry) {
+std::vector<Convolution> load_convolutions(const SortedJson& entry) {
   std::vector<Convolution> convolutions;
-  for (const nlohmann::json& layer : entry.value("convolutions", nlohmann::json::array())) {
+  for (const SortedJson& layer : entry.value("convolutions", SortedJson::array())) {
     convolutions.push_back({layer.at("channels"), layer.at("kernel"), layer.at("stride")});
   }
   return convolutions;
@@ -51,13 +51,13 @@ std::vector<Convolution> load_convolutions(const nlohmann::json& entry) {
 
 }  // namespace
 
-nlohmann::json save_network(const NetworkSpec& spec) {
-  nlohmann::json entry{{"name", spec.name},
-                       {"observations", spec.observations},
-                       {"actions", spec.actions},
-                       {"hidden", spec.hidden},
-                       {"activation", activation_names[static_cast<int>(spec.activation)]},
-                       {"heads", spec.heads}};
+SortedJson save_network(const NetworkSpec& spec) {
+  SortedJson entry{{"name", spec.name},
+                   {"observations", spec.observations},
+                   {"actions", spec.actions},
+                   {"hidden", spec.hidden},
+                   {"activation", activation_names[static_cast<int>(spec.activation)]},
+                   {"heads", spec.heads}};
   for_each_part(spec, [&]<class T>(const char* key, const T& value, const auto&... names) {
     if (value == T()) {
       return;
@@ -74,7 +74,7 @@ nlohmann::json save_network(const NetworkSpec& spec) {
   }
   save_convolutions(spec.convolutions, entry);
   for (const InputPart& part : spec.parts) {
-    nlohmann::json stored{
+    SortedJson stored{
         {"width", part.width}, {"is_embedded", part.is_embedded}, {"image", part.image}};
     save_convolutions(part.convolutions, stored);
     entry["parts"].push_back(stored);
@@ -82,7 +82,7 @@ nlohmann::json save_network(const NetworkSpec& spec) {
   return entry;
 }
 
-NetworkSpec load_network(const nlohmann::json& entry) {
+NetworkSpec load_network(const SortedJson& entry) {
   NetworkSpec spec{entry.at("name"),
                    entry.at("observations"),
                    entry.at("actions"),
@@ -104,7 +104,7 @@ NetworkSpec load_network(const nlohmann::json& entry) {
     }
   });
   spec.convolutions = load_convolutions(entry);
-  for (const nlohmann::json& part : entry.value("parts", nlohmann::json::array())) {
+  for (const SortedJson& part : entry.value("parts", SortedJson::array())) {
     spec.parts.push_back(
         {part.at("width"), part.at("is_embedded"), part.at("image"), load_convolutions(part)});
   }

@@ -10,12 +10,12 @@
 
 namespace hone {
 
-nlohmann::json save_network(const NetworkSpec& spec);
+SortedJson save_network(const NetworkSpec& spec);
 // Throws InputError unless it is a valid one.
-NetworkSpec load_network(const nlohmann::json& entry);
+NetworkSpec load_network(const SortedJson& entry);
 
 template <class Enum>
-Enum enum_named(const std::vector<std::string>& names, const nlohmann::json& name) {
+Enum enum_named(const std::vector<std::string>& names, const SortedJson& name) {
   const auto found = std::ranges::find(names, name.get<std::string>());
   if (found == names.end()) {
     throw InputError(quote(name.get<std::string>()) + " is not known to this Hone");

@@ -16,7 +16,7 @@
 namespace hone {
 namespace {
 
-using nlohmann::json;
+using json = SortedJson;
 
 const std::vector<std::string> rule_names{"softmax",  "gaussian",          "greedy",
                                           "squashed", "squashed_gaussian", "search"};

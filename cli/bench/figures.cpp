@@ -71,7 +71,7 @@ Scene overview_of(const Suite& suite, const std::vector<RowResult>& results) {
 
 std::vector<std::string> write_figures(const Suite& suite, const std::vector<RowResult>& results,
                                        const std::filesystem::path& folder) {
-  const nlohmann::json recorded = parse_json(suite.recorded.empty() ? "{}" : suite.recorded);
+  const SortedJson recorded = parse_json(suite.recorded.empty() ? "{}" : suite.recorded);
   std::vector<std::string> names{"overview.png"};
   std::map<std::string, Chart> charts;
   std::vector<std::string> curves;
@@ -84,7 +84,7 @@ std::vector<std::string> write_figures(const Suite& suite, const std::vector<Row
     Series series = std::exchange(own.series, {})[0];
     series.label = row.label;
     curves.push_back(curve_line(row, series.points));
-    for (const nlohmann::json& point : recorded.value(curve_key(row), nlohmann::json::array())) {
+    for (const SortedJson& point : recorded.value(curve_key(row), SortedJson::array())) {
       series.recorded.push_back({point.at(0), point.at(1)});
     }
     if (row.reference && row.metric == row.score_tag()) {

@@ -36,15 +36,15 @@ Number number_in(const Assignment& entry, double low = -INFINITY, double high = 
 // The elements of a list, or the one value. With `takes_list`, a list of numbers or of names is one
 // value.
 std::vector<Assignment> choices_in(const Assignment& entry, bool takes_list = false) {
-  nlohmann::json list;
+  SortedJson list;
   try {
     list = parse_json(entry.text);
   } catch (const InputError&) {
     list = entry.text;  // It is a word.
   }
-  const auto is_number = [](const nlohmann::json& element) { return element.is_number(); };
+  const auto is_number = [](const SortedJson& element) { return element.is_number(); };
   const bool is_one_list = entry.key == TaskMetrics::keywords_key
-                               ? std::ranges::all_of(list, &nlohmann::json::is_string)
+                               ? std::ranges::all_of(list, &SortedJson::is_string)
                                : takes_list && std::ranges::all_of(list, is_number);
   if (!list.is_array() || is_one_list) {
     return {entry};
@@ -53,7 +53,7 @@ std::vector<Assignment> choices_in(const Assignment& entry, bool takes_list = fa
     refuse_entry(entry, "the list for " + quote(entry.key) + " is empty");
   }
   std::vector<Assignment> choices;
-  for (const nlohmann::json& element : list) {
+  for (const SortedJson& element : list) {
     choices.push_back({entry.key, element.is_string() ? element.get<std::string>() : element.dump(),
                        entry.origin});
   }

@@ -57,7 +57,7 @@ std::string ask_importer(Json request) {
   return reply;
 }
 
-std::vector<Assignment> model_settings(const nlohmann::json& texts) {
+std::vector<Assignment> model_settings(const SortedJson& texts) {
   std::vector<Assignment> assignments;
   for (const auto& [key, text] : texts.items()) {
     assignments.push_back({key, text, "the model"});
@@ -65,8 +65,8 @@ std::vector<Assignment> model_settings(const nlohmann::json& texts) {
   return assignments;
 }
 
-void put_weights(const nlohmann::json& listed, std::string_view bytes, TensorFile& file) {
-  for (const nlohmann::json& array : listed) {
+void put_weights(const SortedJson& listed, std::string_view bytes, TensorFile& file) {
+  for (const SortedJson& array : listed) {
     const TensorFile::Dims shape = array.at(1);
     std::vector<float> values(
         std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
@@ -77,7 +77,7 @@ void put_weights(const nlohmann::json& listed, std::string_view bytes, TensorFil
   }
 }
 
-void put_normalizer(const nlohmann::json& statistics, TensorFile& file) {
+void put_normalizer(const SortedJson& statistics, TensorFile& file) {
   const Archive archive = Archive::saving(file).part("normalizer");
   for (const char* name : {"mean", "variance", "scale"}) {
     std::vector<double> values = statistics.at(name);
@@ -97,7 +97,7 @@ TensorFile Sb3Model::policy_like(const TensorFile& blank) const {
       policy.put<float>(name, blank.get<float>(name));
     }
   }
-  nlohmann::json description = parse_json(blank.text("policy"));
+  SortedJson description = parse_json(blank.text("policy"));
   description["value_scale"] = reward_unit;
   policy.put_text("policy", json_text(description));
   return policy;
@@ -111,7 +111,7 @@ Sb3Model read_sb3_model(const std::string& model, const std::string& normalizer,
                                            {"action", space_with_bounds(env.action)},
                                            {"masked", env.masked}});
   const std::size_t line_end = answer.find('\n');
-  const nlohmann::json reply = parse_json(std::string_view(answer).substr(0, line_end));
+  const SortedJson reply = parse_json(std::string_view(answer).substr(0, line_end));
   if (reply.contains("error")) {
     throw InputError(reply.at("error").get<std::string>());
   }

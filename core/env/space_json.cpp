@@ -26,7 +26,7 @@ class SpaceReader {
  public:
   explicit SpaceReader(const BoxBounds& bounds) : low_(bounds.low), high_(bounds.high) {}
 
-  Space read(const nlohmann::json& entry) {
+  Space read(const SortedJson& entry) {
     Space space = entry.at("kind") == "parts" ? read_parts(entry.at("parts")) : read_leaf(entry);
     require_bounds(low_.empty() && high_.empty());
     return space;
@@ -39,21 +39,21 @@ class SpaceReader {
     }
   }
 
-  Space read_parts(const nlohmann::json& entries) {
+  Space read_parts(const SortedJson& entries) {
     std::vector<Space::Part> parts;
-    for (const nlohmann::json& entry : entries) {
+    for (const SortedJson& entry : entries) {
       parts.push_back({entry.at("name"), read_leaf(entry)});
     }
     return Space::dict(std::move(parts));
   }
 
-  Space read_leaf(const nlohmann::json& entry) {
-    const nlohmann::json layout = entry.value("layout", nlohmann::json::object());
+  Space read_leaf(const SortedJson& entry) {
+    const SortedJson layout = entry.value("layout", SortedJson::object());
     const auto list = [&](const char* key) { return layout.value(key, std::vector<int>()); };
     return read_values(entry).with_layout({list("shape"), list("axes"), list("start")});
   }
 
-  Space read_values(const nlohmann::json& entry) {
+  Space read_values(const SortedJson& entry) {
     const std::string kind = entry.at("kind");
     if (kind == "discrete") {
       return Space::discrete(entry.at("counts").at(0));
@@ -92,9 +92,9 @@ class SpaceReader {
 
 }  // namespace
 
-nlohmann::json space_to_json(const Space& space, BoxBounds& bounds) {
+SortedJson space_to_json(const Space& space, BoxBounds& bounds) {
   if (!space.parts().empty()) {
-    nlohmann::json parts = nlohmann::json::array();
+    SortedJson parts = SortedJson::array();
     for (const Space::Part& part : space.parts()) {
       parts.emplace_back(space_to_json(part.space, bounds))["name"] = part.name;
     }
@@ -104,7 +104,7 @@ nlohmann::json space_to_json(const Space& space, BoxBounds& bounds) {
     bounds.low.insert(bounds.low.end(), space.low().begin(), space.low().end());
     bounds.high.insert(bounds.high.end(), space.high().begin(), space.high().end());
   }
-  nlohmann::json entry{
+  SortedJson entry{
       {"kind", kind_name(space)},
       {space.is_choice() ? "counts" : "shape", space.is_choice() ? space.counts() : space.shape()}};
   if (const Space::Layout& layout = space.layout(); layout != Space::Layout()) {
@@ -113,7 +113,7 @@ nlohmann::json space_to_json(const Space& space, BoxBounds& bounds) {
   return entry;
 }
 
-Space space_from_json(const nlohmann::json& entry, const BoxBounds& bounds) {
+Space space_from_json(const SortedJson& entry, const BoxBounds& bounds) {
   return SpaceReader(bounds).read(entry);
 }
 

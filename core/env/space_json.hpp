@@ -15,8 +15,8 @@ struct BoxBounds {
 };
 
 // Adds to `bounds`.
-nlohmann::json space_to_json(const Space& space, BoxBounds& bounds);
+SortedJson space_to_json(const Space& space, BoxBounds& bounds);
 // Throws InputError unless the bounds are just those that it needs.
-Space space_from_json(const nlohmann::json& entry, const BoxBounds& bounds);
+Space space_from_json(const SortedJson& entry, const BoxBounds& bounds);
 
 }  // namespace hone

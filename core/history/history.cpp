@@ -15,7 +15,7 @@ namespace hone {
 namespace {
 
 void add_log_point(History& history, const LogLine& line) {
-  nlohmann::json point;
+  SortedJson point;
   try {
     point = parse_json(line.text);
   } catch (const InputError& error) {

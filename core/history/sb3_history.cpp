@@ -165,7 +165,7 @@ void read_monitor_header(const LogLine& line, double& start, History& history) {
   if (line.text.find('{') == std::string_view::npos) {
     return;  // a comment
   }
-  nlohmann::json header;
+  SortedJson header;
   try {
     header = parse_json(monitor_header_json(line.text));
   } catch (const InputError& error) {

@@ -30,14 +30,14 @@ class ConfigReader {
         table_(std::move(table)) {}
 
   std::vector<Assignment> read() {
-    nlohmann::json root;
+    SortedJson root;
     try {
-      const auto listen = [this](int depth, Event event, const nlohmann::json& value) {
+      const auto listen = [this](int depth, Event event, const SortedJson& value) {
         on_event(depth, event, value);
         return true;
       };
-      root = nlohmann::json::parse(stream_, listen, true, true);
-    } catch (const nlohmann::json::exception& error) {
+      root = SortedJson::parse(stream_, listen, true, true);
+    } catch (const SortedJson::exception& error) {
       // Its message is "[code] parse error at line L, column C: cause".
       const std::string_view message = error.what();
       const std::size_t cause = std::min(message.find("syntax"), message.find("number overflow"));
@@ -50,9 +50,9 @@ class ConfigReader {
   }
 
  private:
-  using Event = nlohmann::json::parse_event_t;
+  using Event = SortedJson::parse_event_t;
 
-  void on_event(int depth, Event event, const nlohmann::json& value) {
+  void on_event(int depth, Event event, const SortedJson& value) {
     if (depth > deepest_config) {
       fail("nested too deeply");
     }

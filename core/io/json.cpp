@@ -2,6 +2,8 @@
 
 #include <hone/core/error.hpp>
 
+#include "core/base/text.hpp"
+
 namespace hone {
 
 namespace {
@@ -39,8 +41,13 @@ Result parse_as(std::string_view text) {
 
 }  // namespace
 
-nlohmann::json parse_json(std::string_view text) {
-  return parse_as<nlohmann::json>(text);
+void refuse_as_integer(double number) {
+  throw InputError(
+      concat(Json(number).dump(), " is not a whole number in the range that is allowed"));
+}
+
+SortedJson parse_json(std::string_view text) {
+  return parse_as<SortedJson>(text);
 }
 
 Json parse_ordered_json(std::string_view text) {

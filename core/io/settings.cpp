@@ -54,8 +54,8 @@ std::optional<std::vector<int>> parse_list(std::string_view text) {
 std::optional<std::vector<std::string>> parse_names(std::string_view text) {
   if (text.find('"') != std::string_view::npos) {
     try {
-      const nlohmann::json list = parse_json(text);
-      return list.is_array() && std::ranges::all_of(list, &nlohmann::json::is_string)
+      const SortedJson list = parse_json(text);
+      return list.is_array() && std::ranges::all_of(list, &SortedJson::is_string)
                  ? std::optional(list.get<std::vector<std::string>>())
                  : std::nullopt;
     } catch (const InputError&) {

@@ -127,8 +127,8 @@ bool TensorFile::parse_header(std::string_view header,
                               const std::shared_ptr<const Source>& source) try {
   const std::uint64_t start = length_bytes + header.size();
   const std::uint64_t data_size = source->file.size() - start;
-  nlohmann::json parsed = parse_json(header);
-  auto& entries = parsed.get_ref<nlohmann::json::object_t&>();
+  SortedJson parsed = parse_json(header);
+  auto& entries = parsed.get_ref<SortedJson::object_t&>();
   if (const auto metadata = entries.extract("__metadata__")) {
     metadata.mapped().get_to(texts_);
   }
@@ -176,9 +176,9 @@ std::vector<std::uint8_t> TensorFile::bytes() const {
 // Hands `take` the file's contents in parts, so that no array is copied.
 template <class Take>
 void TensorFile::serialize(const std::string& name_in_errors, const Take& take) const {
-  nlohmann::json texts = texts_;
+  SortedJson texts = texts_;
   texts["format_version"] = std::to_string(format_version);
-  nlohmann::json entries = nlohmann::json::object();
+  SortedJson entries = SortedJson::object();
   std::vector<std::string_view> parts(3);  // the length, the checksum and the rest of the header
   std::size_t offset = 0;
   // Widest first, which aligns every array without padding.

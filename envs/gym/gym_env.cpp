@@ -45,7 +45,7 @@ struct GymTask {
   std::string mask_source;
   bool draws = false;
 
-  GymTask(const nlohmann::json& entry, const GymOptions& options)
+  GymTask(const SortedJson& entry, const GymOptions& options)
       : spec{.observation = gym_space(entry.at("observation")),
              .action = gym_space(entry.at("action")),
              .max_episode_steps = entry.at("max_episode_steps"),
@@ -58,7 +58,7 @@ struct GymTask {
     spec.truncates_itself = options.bridge_version > 1;
     spec.has_goals = entry.at("computes_rewards").get<bool>() && has_goal_parts(spec.observation);
     spec.notes = gym_notes(entry, "The agent");
-    if (const nlohmann::json& threshold = entry.at("reward_threshold"); !threshold.is_null()) {
+    if (const SortedJson& threshold = entry.at("reward_threshold"); !threshold.is_null()) {
       spec.reward_threshold = threshold.get<double>();
     }
   }

@@ -67,11 +67,11 @@ void GymLink::fail(const std::string& cause) const {
 }
 
 // Each box has its bounds with it, where null is infinite.
-Space gym_space(const nlohmann::json& entry) {
+Space gym_space(const SortedJson& entry) {
   BoxBounds bounds;
-  for (const nlohmann::json& leaf : entry.value("parts", nlohmann::json::array({entry}))) {
+  for (const SortedJson& leaf : entry.value("parts", SortedJson::array({entry}))) {
     const auto append = [&](const char* side, float open, std::vector<float>& values) {
-      for (const nlohmann::json& value : leaf.value(side, nlohmann::json::array())) {
+      for (const SortedJson& value : leaf.value(side, SortedJson::array())) {
         values.push_back(value.is_null() ? open : value.get<float>());
       }
     };
@@ -81,7 +81,7 @@ Space gym_space(const nlohmann::json& entry) {
   return space_from_json(entry, bounds);
 }
 
-std::vector<std::string> gym_notes(const nlohmann::json& entry, std::string_view who) {
+std::vector<std::string> gym_notes(const SortedJson& entry, std::string_view who) {
   std::vector<std::string> notes;
   if (const std::string source = entry.at("mask"); !source.empty()) {
     notes.push_back(concat(

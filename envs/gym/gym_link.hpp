@@ -79,9 +79,9 @@ class GymLink {
 };
 
 // A space as Python describes it.
-Space gym_space(const nlohmann::json& entry);
+Space gym_space(const SortedJson& entry);
 
 // What a user should know of an entry's "mask" and "left_out". `who` has that entry's spaces.
-std::vector<std::string> gym_notes(const nlohmann::json& entry, std::string_view who);
+std::vector<std::string> gym_notes(const SortedJson& entry, std::string_view who);
 
 }  // namespace hone

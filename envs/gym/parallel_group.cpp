@@ -210,10 +210,10 @@ class ParallelEnv final : public MultiAgentEnv {
 
 }  // namespace
 
-ParallelTask::ParallelTask(const nlohmann::json& entry)
+ParallelTask::ParallelTask(const SortedJson& entry)
     : spec{.thread_safe = false, .frames_per_second = entry.at("frames_per_second")},
       draws(entry.at("draws")) {
-  for (const nlohmann::json& role : entry.at("roles")) {
+  for (const SortedJson& role : entry.at("roles")) {
     mask_sources.push_back(role.at("mask"));
     spec.roles.push_back({.name = role.at("name"),
                           .players = static_cast<int>(role.at("players").size()),

@@ -18,7 +18,7 @@ namespace hone {
 
 struct ParallelTask {
   // `entry` is the reply to `describe`.
-  explicit ParallelTask(const nlohmann::json& entry);
+  explicit ParallelTask(const SortedJson& entry);
 
   MultiAgentEnvSpec spec;
   // For each role, where Python finds its masks.

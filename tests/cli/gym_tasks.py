@@ -141,4 +141,5 @@ class Faulty(Counter):
 Path("imported").touch()
 gym.register("Echo-v0", Echo, max_episode_steps=10, reward_threshold=9)
 gym.register("Counter-v0", Counter, max_episode_steps=7)
+gym.register("Endless-v0", Counter, max_episode_steps=2**63 - 1)
 gym.register("Faulty-v0", Faulty, max_episode_steps=7)

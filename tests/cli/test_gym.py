@@ -70,6 +70,10 @@ def test_workers_and_pauses_change_no_bit(gym):
     assert gym.policy("paused") == gym.policy("whole")
 
 
+def test_a_time_limit_past_32_bits_is_as_good_as_none(gym):
+    assert gym.json("describe gym:gym_tasks:Endless-v0")["max_episode_steps"] == 2**31 - 1
+
+
 @pytest.mark.parametrize(
     ("options", "length"), [("", 7), ("env.max_episode_steps=9", 9), ("env.cut_at=3", 3)]
 )

@@ -60,6 +60,7 @@ def test_tensor_files_past_the_limits_are_refused_quickly(hone, refusal):
         framed("[" + "{}," * 1_300_000 + "{}]"),
         framed("[" + "{}," * 5_000_000 + "{}]"),
         framed(json.dumps({"a": megabyte | {"shape": [10**9, 10**9]}}), bytes(10**6)),
+        framed(json.dumps({"a": megabyte | {"data_offsets": [0, 10**77]}}), bytes(10**6)),
         framed(json.dumps(dict.fromkeys(range(45_000), megabyte)), bytes(10**6)),
     ]:
         path.write_bytes(bad)

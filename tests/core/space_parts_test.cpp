@@ -62,7 +62,7 @@ TEST(SpaceParts, SamplesAreInsideLegalAndReachEveryInteger) {
 
 TEST(SpaceParts, ComeBackFromJsonAsTheyWere) {
   BoxBounds bounds;
-  const nlohmann::json entry = space_to_json(nested_space(), bounds);
+  const SortedJson entry = space_to_json(nested_space(), bounds);
   EXPECT_TRUE(space_from_json(entry, bounds) == nested_space());
   bounds.low.pop_back();
   EXPECT_THAT([&] { space_from_json(entry, bounds); }, fails_with("bounds"));

@@ -106,4 +106,6 @@ def time_limit_of(env: Any, order: dict[str, Any]) -> int:
     # A function that makes the task may wrap it in a limit of its own.
     layers = layers_of(env) if order["version"] > 1 else []
     own = [layer._max_episode_steps for layer in layers if isinstance(layer, TimeLimit)]
-    return int(order["max_episode_steps"] or registered.max_episode_steps or min(own, default=0))
+    limit = order["max_episode_steps"] or registered.max_episode_steps or min(own, default=0)
+    # Hone counts an episode's steps in 32 bits, and tasks register sys.maxsize to mean no limit.
+    return int(min(limit, 2**31 - 1))
