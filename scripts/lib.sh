@@ -95,7 +95,7 @@ libtorch_from_wheel() {
   toolkit=$(sed -n 's/^Requires-Dist: cuda-toolkit\[[^]]*\] *\(==[0-9.]*\).*/\1/p' \
     "$packages"/torch-*.dist-info/METADATA)
   if [[ -n $toolkit ]]; then
-    "$1/bin/pip" install --quiet "cuda-toolkit[cudart,cupti]$toolkit" >&2
+    "$1/bin/pip" install --quiet --no-warn-conflicts "cuda-toolkit[cudart,cupti]$toolkit" >&2
   fi
   echo "$packages/torch" >"$1/libtorch-root"
 }
