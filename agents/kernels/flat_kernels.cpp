@@ -77,7 +77,7 @@ double add_squares(std::span<const float> values) {
   constexpr std::size_t block = 512;
   double total = 0;
   for (std::size_t start = 0; start < values.size(); start += block) {
-    std::array<Vec, padding / lanes> sums;
+    std::array<Vec, padding / lanes> sums{};
     sums.fill(hn::Zero(tag));
     const std::size_t end = std::min(start + block, values.size());
     for (std::size_t i = start; i < end; i += padding) {

@@ -67,7 +67,7 @@ template <int Rows, int Vectors>
   const std::ptrdiff_t right_step = tiles.right_stride;
   const std::ptrdiff_t panel_step = tiles.panel_stride;
   for (; first + Rows <= last; first += Rows) {
-    std::array<Vec, Rows * Vectors> sums;
+    std::array<Vec, Rows * Vectors> sums{};
     if (tiles.start == nullptr) {
       for_each_sum<Rows, Vectors>([&](int i, int, int) HWY_ATTR { sums[i] = hn::Zero(tag); });
     } else {
@@ -80,7 +80,7 @@ template <int Rows, int Vectors>
     const float* right = tiles.right;
     int steps = tiles.left.columns;
     do {
-      std::array<Vec, Vectors> weights;
+      std::array<Vec, Vectors> weights{};
       for_each_sum<1, Vectors>([&](int i, int, int) HWY_ATTR {
         const float* panel = right + i / panel_vectors * panel_step;
         weights[i] = load_for_rows<Rows>(panel + i % panel_vectors * lanes);
@@ -244,7 +244,7 @@ void multiply_panels(const Product& product, int first_step, int last_step) {
 template <int Rows>
 HWY_INLINE void add_dot_products(const Matrix& left, const float* column, float* result,
                                  std::ptrdiff_t stride) {
-  std::array<Vec, Rows> sums;
+  std::array<Vec, Rows> sums{};
   for_each_sum<Rows, 1>([&](int i, int, int) HWY_ATTR { sums[i] = hn::Zero(tag); });
   for_each_vector(left.columns, [&](const auto& at) HWY_ATTR {
     const Vec weights = at.load(column);
@@ -376,7 +376,7 @@ void pack_matrix(const Matrix& matrix, float* panel) {
 
 template <int Vectors>
 HWY_INLINE void add_sums_of(const Matrix& matrix, const auto& at, float* sums) {
-  std::array<Vec, Vectors> partial;
+  std::array<Vec, Vectors> partial{};
   for_each_sum<1, Vectors>([&](int i, int, int)
                                HWY_ATTR { partial[i] = at.load(sums + i * lanes); });
   for (int row = 0; row < matrix.rows; ++row) {

@@ -16,7 +16,7 @@ namespace hone::kernels {
 
 // Moments that decay towards zero would otherwise slow x86 processors a hundredfold. The mode is
 // restored on leaving, so that a simulation's arithmetic is the same on every thread.
-class FlushDenormals {
+class [[maybe_unused]] FlushDenormals {
  public:
 #ifdef __SSE2__
   FlushDenormals() { _mm_setcsr(saved_ | flush_results | flush_operands); }

@@ -110,7 +110,7 @@ HWY_INLINE void store_row(const std::array<Vec, vectors>& sums, float* result,
 [[gnu::flatten]] HWY_NOINLINE void add_marked_rows(const Tiles& given, const Marks& marks) {
   const Tiles tiles = given;  // which the stores then cannot be taken to change
   for (int row = 0; row < tiles.left.rows; ++row) {
-    std::array<Vec, vectors> sums;
+    std::array<Vec, vectors> sums{};
     for_each_register([&](int i, WholeVector at) HWY_ATTR {
       sums[i] =
           tiles.start != nullptr ? at.load(tiles.start + row * tiles.start_stride) : hn::Zero(tag);

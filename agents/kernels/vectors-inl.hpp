@@ -19,6 +19,8 @@ namespace hone::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::CappedTag<float, padding>;
+// Declare an array of these with braces. On Arm, its default constructor would be compiled for
+// another instruction set than theirs, which GCC refuses.
 using Vec = hn::Vec<Tag>;
 inline constexpr Tag tag;
 inline constexpr int lanes = static_cast<int>(hn::MaxLanes(Tag()));
