@@ -1,6 +1,7 @@
 """The installed package, after a move: the examples, plug-ins and the tutorial."""
 
 import csv
+import json
 import os
 import re
 import shutil
@@ -74,7 +75,11 @@ def test_each_header_compiles_by_itself(prefix, tmp_path):
 
 def test_the_programs_bring_their_presets(installed):
     installed.binary = installed.binary.with_name("hone-ppo")
-    assert installed.json("CartPole")["eval"]["mean"] == 500
+    solved = 475  # Gymnasium's threshold. Whether a seed reaches 500 depends on the rounding.
+    assert installed.json("CartPole --out run")["eval"]["mean"] >= solved
+    used = json.loads((installed.folder / "run/config.json").read_text())
+    preset = json.loads((ROOT / "agents/presets/ppo/CartPole-v1.json").read_text())
+    assert {key: used[key] for key in preset} == preset
 
 
 def test_the_program_brings_its_licence_and_the_notices_of_code_inside_it(prefix):
