@@ -16,16 +16,14 @@
 namespace hone {
 namespace {
 
-using json = SortedJson;
-
 const std::vector<std::string> rule_names{"softmax",  "gaussian",          "greedy",
                                           "squashed", "squashed_gaussian", "search"};
 // In place of "gaussian" where elements are stretched, so that an earlier Hone refuses the file.
 constexpr const char* stretched_rule = "stretched_gaussian";
 
-json save_space(const Space& space, const std::string& name, TensorFile& file) {
+SortedJson save_space(const Space& space, const std::string& name, TensorFile& file) {
   BoxBounds bounds;
-  json entry = space_to_json(space, bounds);
+  SortedJson entry = space_to_json(space, bounds);
   if (!bounds.low.empty()) {
     file.put<float>(name + ".low", bounds.low);
     file.put<float>(name + ".high", bounds.high);
@@ -33,7 +31,7 @@ json save_space(const Space& space, const std::string& name, TensorFile& file) {
   return entry;
 }
 
-Space load_space(const json& description, const std::string& name, const TensorFile& file) {
+Space load_space(const SortedJson& description, const std::string& name, const TensorFile& file) {
   const auto bounds = [&](const char* side) {
     const std::span<const float> values =
         file.contains(name + ".low") ? file.get<float>(name + side) : std::span<const float>();
@@ -144,7 +142,7 @@ bool is_consistent(const PolicySpec& spec, const ObservationEncoder& encoder,
 }
 
 std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& file) {
-  const json entry = parse_json(file.text("policy"));
+  const SortedJson entry = parse_json(file.text("policy"));
   const bool stretches = entry.at("rule") == stretched_rule;
   PolicySpec spec{.action = load_space(entry, "action", file),
                   .rule = stretches ? ActionRule::gaussian
@@ -164,7 +162,7 @@ std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& fi
     spec.c_puct = entry.at("c_puct");
   }
   if (spec.rule == ActionRule::greedy) {
-    const json& returns = entry.at("returns");
+    const SortedJson& returns = entry.at("returns");
     spec.returns = {
         enum_named<ReturnDistribution::Kind>(return_kind_names, returns.at("distribution")),
         returns.at("atoms"), returns.at("low"), returns.at("high")};
@@ -174,7 +172,7 @@ std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& fi
   if (entry.at("critics").size() > most_critics) {
     throw InputError("it has too many critics");
   }
-  for (const json& critic : entry.at("critics")) {
+  for (const SortedJson& critic : entry.at("critics")) {
     spec.critics.push_back(load_network(critic));
   }
   ObservationEncoder encoder(load_space(entry, "observation", file),
@@ -191,19 +189,19 @@ std::pair<PolicySpec, ObservationEncoder> parse_description(const TensorFile& fi
 }  // namespace
 
 void save_description(const PolicySpec& spec, ObservationEncoder encoder, TensorFile& file) {
-  json entry{{"observation", save_space(encoder.space(), "observation", file)},
-             {"action", save_space(spec.action, "action", file)},
-             {"norm_obs", encoder.settings().norm_obs},
-             {"clip_obs", encoder.settings().clip_obs},
-             {"frame_stack", encoder.settings().frame_stack},
-             {"rule", rule_names[static_cast<int>(spec.rule)]},
-             {"actor", save_network(spec.actor)},
-             {"critics", json::array()},
-             {"min_weight", spec.min_weight},
-             {"value_scale", spec.value_scale},
-             {"value_shift", spec.value_shift},
-             {"gamma", spec.gamma},
-             {"masked", spec.masked}};
+  SortedJson entry{{"observation", save_space(encoder.space(), "observation", file)},
+                   {"action", save_space(spec.action, "action", file)},
+                   {"norm_obs", encoder.settings().norm_obs},
+                   {"clip_obs", encoder.settings().clip_obs},
+                   {"frame_stack", encoder.settings().frame_stack},
+                   {"rule", rule_names[static_cast<int>(spec.rule)]},
+                   {"actor", save_network(spec.actor)},
+                   {"critics", SortedJson::array()},
+                   {"min_weight", spec.min_weight},
+                   {"value_scale", spec.value_scale},
+                   {"value_shift", spec.value_shift},
+                   {"gamma", spec.gamma},
+                   {"masked", spec.masked}};
   if (spec.critic_quantiles > 0) {
     entry["critic_quantiles"] = spec.critic_quantiles;
   }
@@ -239,7 +237,7 @@ std::pair<PolicySpec, ObservationEncoder> load_description(const TensorFile& fil
   }
   try {
     return parse_description(file);
-  } catch (const json::exception&) {
+  } catch (const SortedJson::exception&) {
     file.refuse("the description of its policy is incomplete");
   } catch (const FileError&) {
     throw;
