@@ -42,8 +42,7 @@ Result parse_as(std::string_view text) {
 }  // namespace
 
 void refuse_as_integer(double number) {
-  throw InputError(
-      concat(Json(number).dump(), " is not a whole number in the range that is allowed"));
+  throw InputError(concat(shortest(number), " is not a whole number in the range that is allowed"));
 }
 
 SortedJson parse_json(std::string_view text) {
