@@ -75,8 +75,7 @@ def test_each_header_compiles_by_itself(prefix, tmp_path):
 
 def test_the_programs_bring_their_presets(installed):
     installed.binary = installed.binary.with_name("hone-ppo")
-    solved = 475  # Gymnasium's threshold. Whether a seed reaches 500 depends on the rounding.
-    assert installed.json("CartPole --out run")["eval"]["mean"] >= solved
+    assert installed.json("CartPole --out run")["eval"]["mean"] == 500
     used = json.loads((installed.folder / "run/config.json").read_text())
     preset = json.loads((ROOT / "agents/presets/ppo/CartPole-v1.json").read_text())
     assert {key: used[key] for key in preset} == preset
