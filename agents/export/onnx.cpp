@@ -103,16 +103,19 @@ class OnnxPrinter {
   std::string read_part(const std::string& name, const Space& space) {
     const Type array_type = space.kind() == Space::Kind::bytes ? Type::uint8 : Type::float32;
     graph_.add_input(name, space.is_choice() ? Type::int64 : array_type, shape_of(space));
-    std::string x = cast(name, Type::float32);
     const auto& [shape, axes, start] = space.layout();
+    if (!start.empty()) {
+      // A float holds the difference exactly, but not every start.
+      return cast(graph_.node("Sub", {reshape(name, {-1, space.size()}), graph_.integers(start)}),
+                  Type::float32);
+    }
+    std::string x = cast(name, Type::float32);
     if (!std::ranges::is_sorted(axes)) {
       Integers order{0};
       std::ranges::transform(axes, std::back_inserter(order), [](int axis) { return axis + 1; });
       x = graph_.node("Transpose", {x}, {{"perm", order}});
     }
-    x = reshape(x, {-1, space.size()});
-    const std::vector<float> firsts(start.begin(), start.end());
-    return start.empty() ? x : graph_.node("Sub", {x, graph_.floats(firsts, {space.size()})});
+    return reshape(x, {-1, space.size()});
   }
 
   std::string compare_with_numbers(const std::string& x, int count) {
@@ -166,10 +169,9 @@ class OnnxPrinter {
       picks.push_back(graph_.node("ArgMax", {columns(scores, first, count)}, {{"axis", 1}}));
       first += count;
     }
-    const std::vector<int>& start = space.layout().start;
-    return start.empty()
-               ? joined(picks)
-               : graph_.node("Add", {joined(picks), graph_.integers({start.begin(), start.end()})});
+    const Integers& start = space.layout().start;
+    return start.empty() ? joined(picks)
+                         : graph_.node("Add", {joined(picks), graph_.integers(start)});
   }
 
   std::string joined(const std::vector<std::string>& rows) {

@@ -50,7 +50,8 @@ class SpaceReader {
   Space read_leaf(const SortedJson& entry) {
     const SortedJson layout = entry.value("layout", SortedJson::object());
     const auto list = [&](const char* key) { return layout.value(key, std::vector<int>()); };
-    return read_values(entry).with_layout({list("shape"), list("axes"), list("start")});
+    return read_values(entry).with_layout(
+        {list("shape"), list("axes"), layout.value("start", std::vector<std::int64_t>())});
   }
 
   Space read_values(const SortedJson& entry) {

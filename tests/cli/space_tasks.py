@@ -4,6 +4,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Sequence, Text, Tuple
 
+# A first option that neither a float nor 32 bits can hold.
+FAR = 2**40 + 7
+
 
 class Signal(gym.Env):
     observation_space = Discrete(2)
@@ -53,7 +56,7 @@ class Workshop(Signal):
         {
             "state": Box(-1, 1, (2, 2), np.float64),
             "eye": Box(0, 255, (5, 4, 3), np.uint8),
-            "belt": Tuple([Discrete(2, start=7), MultiDiscrete([[2], [3]], start=[[1], [0]])]),
+            "belt": Tuple([Discrete(2, start=FAR), MultiDiscrete([[2], [3]], start=[[1], [0]])]),
             "order": Text(9),
             "lights": MultiBinary(2),
             "tilt */": Box(-1, 1, ()),
@@ -84,7 +87,7 @@ class Workshop(Signal):
         obs = {
             "state": np.zeros((2, 2)),
             "eye": np.zeros((5, 4, 3), np.uint8),
-            "belt": (7 + self.cue, np.array([[1], [2]])),
+            "belt": (FAR + self.cue, np.array([[1], [2]])),
             "order": "sweep",
             "lights": np.int8([1, 0]),
             "tilt */": np.array(0.5, np.float32),

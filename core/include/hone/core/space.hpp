@@ -31,7 +31,7 @@ class Space {
     /// Transposing to this order of axes gives the space's order. Empty for no change.
     std::vector<int> axes{};
     /// The number of each choice's first option. Empty for zeros.
-    std::vector<int> start{};
+    std::vector<std::int64_t> start{};
 
     bool operator==(const Layout&) const = default;
   };
