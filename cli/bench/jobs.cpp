@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/history/history.hpp"
 #include "core/io/config.hpp"
+#include "core/io/release_0_1.hpp"
 #include "core/run/session_core.hpp"
 
 namespace hone {
@@ -46,11 +47,8 @@ void require_same_settings(const RunFolder& folder, const SuiteRow& row, const E
 std::vector<Assignment> old_defaults_of(const RunFolder& folder, const SuiteRow& row) {
   std::vector<Assignment> stored = read_run_config(folder.config()).assignments;
   std::erase_if(stored, [&](const Assignment& setting) {
-    const bool was_default = (setting.key == bridge_version_key && setting.text == "1") ||
-                             (setting.key == shared_extractor_key && setting.text == "false") ||
-                             (row.agent == "qrdqn" && setting.key == "adam_eps" &&
-                              parse_number(setting.text) == 0.01 / 32);
-    return !was_default || find_assignment(row.settings, setting.key) != nullptr;
+    return !is_default_of_release_0_1(setting, row.agent) ||
+           find_assignment(row.settings, setting.key) != nullptr;
   });
   return stored;
 }

@@ -6,17 +6,10 @@
 #include "cli/training/training.hpp"
 #include "core/base/text.hpp"
 #include "core/io/config.hpp"
+#include "core/io/release_0_1.hpp"
 
 namespace hone {
 namespace {
-
-// Such a config.json lists every setting of its day, and none of those started with "run.".
-bool is_of_a_run_of_release_0_1(const Config& config) {
-  const auto is_later = [](const Assignment& setting) { return setting.key.starts_with("run."); };
-  return find_assignment(config.assignments, "torch_threads") != nullptr &&
-         find_assignment(config.assignments, "init_from") != nullptr &&
-         std::ranges::none_of(config.assignments, is_later);
-}
 
 class TrainCommand final : public Command {
  public:
@@ -48,7 +41,7 @@ class TrainCommand final : public Command {
     } else {
       experiment.apply_preset(changes);
     }
-    if (is_of_a_run_of_release_0_1(config)) {
+    if (is_of_release_0_1(config)) {
       keep_to_release_0_1(experiment, changes);
     }
     training_.env = names_code(env_) ? env_ : "";

@@ -9,6 +9,7 @@
 #include "core/eval/score.hpp"
 #include "core/games/game_factory.hpp"
 #include "core/io/config.hpp"
+#include "core/io/release_0_1.hpp"
 #include "core/run/eval_env.hpp"
 #include "envs/gym/gym_env.hpp"
 

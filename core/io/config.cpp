@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/io/format.hpp"
 #include "core/io/json.hpp"
+#include "core/io/release_0_1.hpp"
 #include "core/io/text_file.hpp"
 
 namespace hone {
@@ -155,15 +156,7 @@ std::vector<Assignment> parse_entries(std::string_view text, const std::string& 
 
 Config read_config(const std::filesystem::path& path) {
   Config config = parse_config(read_text_file(path, largest_config), path.string());
-  // A run of release 0.1 lists all its settings, and keeps its network whatever the preset says.
-  const auto has = [&](std::string_view key) {
-    return find_assignment(config.assignments, key) != nullptr;
-  };
-  const bool can_start_ppo =
-      config.agent == "ppo" || config.agent == "a2c" || config.agent == "a3c";
-  if (can_start_ppo && has("custom_network") && !has(shared_extractor_key)) {
-    config.assignments.push_back({std::string(shared_extractor_key), "false", path.string()});
-  }
+  keep_network_of_release_0_1(config, path.string());
   return config;
 }
 
@@ -172,11 +165,7 @@ Config read_run_config(const std::filesystem::path& path) {
   if (config.agent.empty() || config.env.empty()) {
     throw InputError(path.string() + R"(: a run's config needs an "agent" and an "env")");
   }
-  // Release 0.1 had no such setting, and its runs go on with the task that they were trained on.
-  if (config.env.starts_with("gym:") &&
-      find_assignment(config.assignments, bridge_version_key) == nullptr) {
-    config.assignments.push_back({std::string(bridge_version_key), "1", path.string()});
-  }
+  keep_bridge_of_release_0_1(config, path.string());
   return config;
 }
 

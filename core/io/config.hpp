@@ -14,10 +14,6 @@ namespace hone {
 
 inline constexpr std::uint64_t largest_config = 1'000'000;
 
-// The setting that keeps a run on a Gymnasium task as it was trained.
-inline constexpr std::string_view bridge_version_key = "env.bridge_version";
-// Release 0.1 lacked it, and a preset now turns it on.
-inline constexpr std::string_view shared_extractor_key = "share_features_extractor";
 // What follows it is an option of the environment, as evaluation has it.
 inline constexpr std::string_view eval_env_prefix = "run.eval_env.";
 
