@@ -1,4 +1,6 @@
+import csv
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -8,6 +10,7 @@ import pytest
 
 BRIEF = {"steps": 600, "log_every": 100, "final_eval_episodes": 5, "eval_every": 0}
 TUNE = Path(__file__).parents[2] / "scripts/tune.py"
+SUITES = Path(__file__).parents[2] / "cli/suites"
 
 
 def write_suite(hone, *rows, seeds=2):
@@ -143,10 +146,25 @@ def test_results_of_other_settings_are_not_mixed_in(hone):
 def test_the_quick_suite_has_a_recorded_curve_and_a_reference(hone):
     (result,) = hone.json("bench quick --only ppo/cartpole --seeds 1")["rows"]
     assert (result["reference"], result["pass_mark"], result["passed"]) == (500, 490, True)
-    recorded = json.loads((TUNE.parents[1] / "cli/suites/recorded/quick.json").read_text())
+    recorded = json.loads((SUITES / "recorded/quick.json").read_text())
     assert set(json.loads((hone.folder / "bench/quick/only/curves.json").read_text())) < set(
         recorded
     )
+
+
+@pytest.mark.parametrize("suite", ["mujoco", "atari", "hard"])
+def test_each_row_has_a_published_reference_and_a_recorded_curve(reference_dir, suite):
+    rows = json.loads(re.sub("//.*", "", (SUITES / f"{suite}.json").read_text()))["rows"]
+    recorded = json.loads((SUITES / f"recorded/{suite}.json").read_text())
+    assert set(recorded) == {f"{row['env']} {row['agent']}" for row in rows}
+    published = list(csv.DictReader((reference_dir / "published_scores.csv").open()))
+    for row in rows:
+        task = row["env"].removeprefix("atari:").partition("-")[0]
+        assert row["reference"] in [
+            {key: float(score[key] or "nan") for key in ("mean", "std", "steps")}
+            for score in published
+            if score["algo"] == row["agent"] and score["env"].startswith(task)
+        ]
 
 
 def test_the_chart_of_a_game_shows_its_reference(hone):
