@@ -92,13 +92,13 @@ std::string cloned_role(const EnvFactory& env) {
   if (multi == nullptr || multi->roster().spec.roles.size() == 1) {
     return "";
   }
-  const std::vector<int> learning = multi->roles_that(MultiFactory::Duty::learns);
-  if (learning.size() != 1 || !multi->roles_that(MultiFactory::Duty::frozen).empty()) {
+  const std::optional<int> learner = multi->sole_learner();
+  if (!learner) {
     throw InputError(
         "bc clones one role; set env.role.NAME of each other role to scripted, random or a run "
         "folder");
   }
-  return multi->roster().spec.roles[learning[0]].name;
+  return multi->roster().spec.roles[*learner].name;
 }
 
 }  // namespace

@@ -30,8 +30,8 @@ RunPolicy load_run_policy(const std::string& path, const std::string& env_id,
   return {load_policy(file, options.compute), hash_bytes({&whole, 1})};
 }
 
-GameFactory::LoadedRun load_run_player(const std::string& path, const GameSpec& spec,
-                                       const std::string& env_id, const RunPlayerOptions& options) {
+RunCache<Player>::Run load_run_player(const std::string& path, const GameSpec& spec,
+                                      const std::string& env_id, const RunPlayerOptions& options) {
   auto [policy, hash] = load_run_policy(path, env_id, options);
   if (auto* searching = dynamic_cast<SearchingPolicy*>(policy.get())) {
     searching->set_simulations(
@@ -49,13 +49,13 @@ GameFactory::LoadedRun load_run_player(const std::string& path, const GameSpec& 
 
 void allow_run_players(EnvFactory& env, std::string_view env_id, const RunPlayerOptions& options) {
   if (auto* game = dynamic_cast<GameFactory*>(&env)) {
-    game->set_run_loader([game, id = std::string(env_id), options](const std::string& path) {
+    game->runs().set_loader([game, id = std::string(env_id), options](const std::string& path) {
       return load_run_player(path, game->start()->spec(), id, options);
     });
   } else if (auto* multi = dynamic_cast<MultiFactory*>(&env)) {
-    multi->set_run_loader([id = std::string(env_id), options](const std::string& path) {
+    multi->runs().set_loader([id = std::string(env_id), options](const std::string& path) {
       auto [policy, hash] = load_run_policy(path, id, options);
-      return MultiFactory::LoadedRun{std::move(policy), hash};
+      return RunCache<Policy>::Run{std::move(policy), hash};
     });
   }
 }

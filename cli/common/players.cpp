@@ -8,15 +8,15 @@
 namespace hone {
 
 void refuse_training_options(const EnvFactory& env, const std::vector<Assignment>& changes) {
-  constexpr std::array for_training{"env.opponent", "env.pool_size", "env.pool_every",
-                                    "env.random_move_chance", "env.opening_moves"};
   for (const Assignment& change : changes) {
-    if (as_game(env) != nullptr && std::ranges::count(for_training, change.key) > 0) {
+    const bool picks_opponent = SelfPlayOptions::has_setting(change.key);
+    const bool adds_random_moves =
+        change.key == "env.random_move_chance" || change.key == "env.opening_moves";
+    if (as_game(env) != nullptr && (picks_opponent || adds_random_moves)) {
       throw InputError(change.key +
                        " is for training; here, use --opponent or env.eval_opening_moves");
     }
-    if (as_multi(env) != nullptr &&
-        std::ranges::count(std::span(for_training).first(3), change.key) > 0) {
+    if (as_multi(env) != nullptr && picks_opponent) {
       throw InputError(change.key + " is for training; here, use --opponent");
     }
   }

@@ -1,6 +1,5 @@
 #include "core/games/game_factory.hpp"
 
-#include <filesystem>
 #include <hone/core/error.hpp>
 
 #include "core/base/text.hpp"
@@ -36,7 +35,11 @@ bool GameFactory::is_built_in(std::string_view who) {
 
 std::unique_ptr<Player> GameFactory::player(const std::string& who) const {
   if (!is_built_in(who)) {
-    return run_player(who);
+    const Player* run = runs_.find(who);
+    if (run == nullptr) {
+      throw InputError("a player is random, mcts:N, perfect or a run folder, not " + quote(who));
+    }
+    return run->clone();
   }
   const std::string name = lower_case(who);
   const std::unique_ptr<Game> game = start();
@@ -55,26 +58,6 @@ std::unique_ptr<Player> GameFactory::player(const std::string& who) const {
                             " rollouts, not ", quote(who)));
   }
   return rollout_player(*game, static_cast<int>(rollouts));
-}
-
-std::unique_ptr<Player> GameFactory::run_player(const std::string& folder) const {
-  const std::scoped_lock lock(runs_mutex_);
-  if (!runs_.contains(folder)) {
-    if (std::error_code ignored; !load_run_ || !std::filesystem::exists(folder, ignored)) {
-      throw InputError("a player is random, mcts:N, perfect or a run folder, not " + quote(folder));
-    }
-    runs_.emplace(folder, load_run_(folder));
-  }
-  return runs_.at(folder).player->clone();
-}
-
-std::uint64_t GameFactory::hash_of_runs() const {
-  const std::scoped_lock lock(runs_mutex_);
-  std::uint64_t sum = 0;
-  for (const auto& entry : runs_) {
-    sum += entry.second.hash;
-  }
-  return sum;
 }
 
 std::vector<std::string> GameFactory::eval_opponents() const {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <hone/core/env_factory.hpp>
-#include <map>
 #include <string>
 
 #include "core/games/game_env.hpp"
+#include "core/games/run_cache.hpp"
 #include "core/games/self_play_options.hpp"
 
 namespace hone {
@@ -24,13 +23,6 @@ struct GameOptions {
 // against the first one for evaluation.
 class GameFactory : public EnvFactory {
  public:
-  struct LoadedRun {
-    std::unique_ptr<Player> player;
-    // Of its policy file.
-    std::uint64_t hash = 0;
-  };
-  using RunLoader = std::function<LoadedRun(const std::string& folder)>;
-
   // The position before the first move.
   virtual std::unique_ptr<Game> start() const = 0;
   // Empty where the game has no solver.
@@ -43,10 +35,8 @@ class GameFactory : public EnvFactory {
   std::unique_ptr<Player> player(const Policy& policy, bool stochastic) const;
   // Whether `who` is meant as one of the first three.
   static bool is_built_in(std::string_view who);
-  // Core cannot read a network, so whoever can says how.
-  void set_run_loader(RunLoader loader) { load_run_ = std::move(loader); }
-  // Changes with the policy of any run that has played so far.
-  std::uint64_t hash_of_runs() const;
+  RunCache<Player>& runs() { return runs_; }
+  const RunCache<Player>& runs() const { return runs_; }
 
   const GameOptions& options() const { return options_; }
   std::vector<std::string> eval_opponents() const;
@@ -67,14 +57,11 @@ class GameFactory : public EnvFactory {
   // Whether the solver answers at once, even before the first move.
   virtual bool is_solved_quickly() const { return false; }
 
-  std::unique_ptr<Player> run_player(const std::string& folder) const;
   void declare_options(Settings& settings) final;
   bool takes_time_limit() const final { return false; }
 
   GameOptions options_;
-  RunLoader load_run_;
-  mutable std::mutex runs_mutex_;
-  mutable std::map<std::string, LoadedRun> runs_;
+  RunCache<Player> runs_;
 };
 
 // Null unless the environment is a game.

@@ -15,6 +15,11 @@ struct SelfPlayOptions {
   bool plays_itself() const { return opponent == "self"; }
   bool operator==(const SelfPlayOptions&) const = default;
 
+  // Whether `declare` adds the setting of that name.
+  static bool has_setting(std::string_view name) {
+    return name == "env.opponent" || name == "env.pool_size" || name == "env.pool_every";
+  }
+
   void declare(Settings& settings) {
     const auto has_pool = [this] { return plays_itself(); };
     settings.add("opponent", opponent, "The opponent in training, or self for self-play");

@@ -1,6 +1,5 @@
 #include "core/players/multi_factory.hpp"
 
-#include <filesystem>
 #include <hone/core/role_policies.hpp>
 #include <numeric>
 
@@ -44,8 +43,7 @@ void PlayerOptions::declare(Settings& settings) {
 }
 
 bool PlayerOptions::needs_sides(std::string_view name) {
-  return name == "env.opponent" || name == "env.pool_size" || name == "env.pool_every" ||
-         name == "env.eval_opponents";
+  return SelfPlayOptions::has_setting(name) || name == "env.eval_opponents";
 }
 
 void MultiFactory::declare_options(Settings& settings) {
@@ -91,6 +89,14 @@ std::vector<int> MultiFactory::roles_that(Duty duty) const {
   return roles;
 }
 
+std::optional<int> MultiFactory::sole_learner() const {
+  const std::vector<int> learning = roles_that(Duty::learns);
+  if (learning.size() != 1 || !roles_that(Duty::frozen).empty()) {
+    return std::nullopt;
+  }
+  return learning[0];
+}
+
 std::vector<int> MultiFactory::scored_roles() const {
   for (const Duty duty : {Duty::learns, Duty::frozen}) {
     if (std::vector<int> roles = roles_that(duty); !roles.empty()) {
@@ -128,9 +134,9 @@ bool MultiFactory::is_built_in(std::string_view who) {
 Controller MultiFactory::controller(const std::string& who, int role) const {
   const RoleSpec& spec = roster().spec.roles[role];
   if (!is_built_in(who)) {
-    const std::shared_ptr<const Policy> policy = run_policy(who);
+    const Policy& policy = run_policy(who);
     try {
-      return controller(*policy, role, false);
+      return controller(policy, role, false);
     } catch (const InputError& error) {
       throw InputError(concat(quote(who), " cannot play: ", error.what()));
     }
@@ -156,28 +162,17 @@ Controller MultiFactory::controller(const Policy& policy, int role, bool samples
   return {Controller::Kind::policy, own.clone(), samples};
 }
 
-std::shared_ptr<const Policy> MultiFactory::run_policy(const std::string& folder) const {
-  const std::scoped_lock lock(runs_mutex_);
-  auto found = runs_.find(folder);
-  if (found == runs_.end()) {
-    if (std::error_code ignored; !load_run_ || !std::filesystem::exists(folder, ignored)) {
-      const auto role =
-          std::ranges::find(options_.roles, folder, [](const auto& entry) { return entry.second; });
-      throw InputError(
-          concat(role == options_.roles.end()
-                     ? "a player is "
-                     : concat(PlayerOptions::role_prefix, role->first, " takes learn, frozen, "),
-                 "scripted, random or a run folder, but not ", quote(folder)));
-    }
-    found = runs_.emplace(folder, load_run_(folder)).first;
+const Policy& MultiFactory::run_policy(const std::string& folder) const {
+  if (const Policy* policy = runs_.find(folder)) {
+    return *policy;
   }
-  return found->second.policy;
-}
-
-std::uint64_t MultiFactory::hash_of_runs() const {
-  const std::scoped_lock lock(runs_mutex_);
-  return std::accumulate(runs_.begin(), runs_.end(), std::uint64_t{0},
-                         [](std::uint64_t sum, const auto& run) { return sum + run.second.hash; });
+  const auto role =
+      std::ranges::find(options_.roles, folder, [](const auto& entry) { return entry.second; });
+  throw InputError(
+      concat(role == options_.roles.end()
+                 ? "a player is "
+                 : concat(PlayerOptions::role_prefix, role->first, " takes learn, frozen, "),
+             "scripted, random or a run folder, but not ", quote(folder)));
 }
 
 void MultiFactory::load_players() const {
@@ -211,7 +206,7 @@ Controller MultiFactory::stand_in_for(int role) const {
     return {spec.has_script ? Controller::Kind::scripted : Controller::Kind::random};
   }
   if (!is_built_in(seating_.stand_in)) {
-    const auto* several = dynamic_cast<const RolePolicies*>(run_policy(seating_.stand_in).get());
+    const auto* several = dynamic_cast<const RolePolicies*>(&run_policy(seating_.stand_in));
     if (several != nullptr && several->find(spec.name) == nullptr && spec.has_script) {
       return {Controller::Kind::scripted};
     }
@@ -249,8 +244,8 @@ std::unique_ptr<Env> MultiFactory::make_for_drawing() const {
 }
 
 std::unique_ptr<VecEnv> MultiFactory::make_batch(const VecEnvOptions& options) const {
-  const std::vector<int> learning = roles_that(Duty::learns);
-  if (learning.size() != 1 || !roles_that(Duty::frozen).empty()) {
+  const std::optional<int> learner = sole_learner();
+  if (!learner) {
     throw InputError(
         "a plain batch has the rows of one role; set env.role.NAME of each other role to scripted, "
         "random or a run folder");
@@ -259,7 +254,7 @@ std::unique_ptr<VecEnv> MultiFactory::make_batch(const VecEnvOptions& options) c
     throw InputError("a plain batch cannot play against itself: set env.opponent");
   }
   const auto setup = std::make_shared<TrainingSetup>(*this);
-  return RoleFactory(setup, learning[0]).make_batch(options);
+  return RoleFactory(setup, *learner).make_batch(options);
 }
 
 std::unique_ptr<EnvFactory> make_multi_agent_env_factory(

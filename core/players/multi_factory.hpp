@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <map>
-#include <mutex>
+#include <optional>
 
+#include "core/games/run_cache.hpp"
 #include "core/games/self_play_options.hpp"
 #include "core/players/autopilot.hpp"
 
@@ -43,12 +43,6 @@ struct Seating {
 class MultiFactory final : public EnvFactory {
  public:
   enum class Duty : std::uint8_t { learns, frozen, filled };
-  struct LoadedRun {
-    std::shared_ptr<const Policy> policy;
-    // Of its policy file.
-    std::uint64_t hash = 0;
-  };
-  using RunLoader = std::function<LoadedRun(const std::string& folder)>;
 
   explicit MultiFactory(std::unique_ptr<MultiAgentEnvMaker> maker) : maker_(std::move(maker)) {}
 
@@ -61,6 +55,8 @@ class MultiFactory final : public EnvFactory {
 
   Duty duty_of(int role) const;
   std::vector<int> roles_that(Duty duty) const;
+  // The role that learns, if there is just one and no role is frozen.
+  std::optional<int> sole_learner() const;
   // Those whose players' returns make up a score: the roles that learn, or else the frozen ones, or
   // else all.
   std::vector<int> scored_roles() const;
@@ -81,11 +77,8 @@ class MultiFactory final : public EnvFactory {
   Controller controller(const Policy& policy, int role, bool samples) const;
   // Whether `who` is meant as one of the first two.
   static bool is_built_in(std::string_view who);
-  // Core cannot read a network, so whoever can says how.
-  void set_run_loader(RunLoader loader) { load_run_ = std::move(loader); }
-  const RunLoader& run_loader() const { return load_run_; }
-  // Changes with the policy of any run that has played so far.
-  std::uint64_t hash_of_runs() const;
+  RunCache<Policy>& runs() { return runs_; }
+  const RunCache<Policy>& runs() const { return runs_; }
 
   // Throws InputError unless all who play in training and in evaluation can.
   void load_players() const;
@@ -103,7 +96,7 @@ class MultiFactory final : public EnvFactory {
 
  private:
   const std::string& setting_of(int role) const;
-  std::shared_ptr<const Policy> run_policy(const std::string& folder) const;
+  const Policy& run_policy(const std::string& folder) const;
   Controller stand_in_for(int role) const;
   void declare_options(Settings& settings) override;
   bool takes_time_limit() const override { return false; }
@@ -113,9 +106,7 @@ class MultiFactory final : public EnvFactory {
   PlayerOptions options_;
   Seating seating_;
   mutable std::optional<Roster> roster_;
-  RunLoader load_run_;
-  mutable std::mutex runs_mutex_;
-  mutable std::map<std::string, LoadedRun> runs_;
+  RunCache<Policy> runs_;
 };
 
 // Null unless the environment has several players who act at once.

@@ -27,7 +27,7 @@ void prepare_players(const MultiFactory& training, EnvFactory& env) {
                           &RoleSpec::name, &RoleSpec::name)) {
     throw InputError("the environment needs the same roles as in training");
   }
-  multi->set_run_loader(training.run_loader());
+  multi->runs().set_loader(training.runs().loader());
   multi->load_players();
   for (int role = 0; const RoleSpec& spec : multi->roster().spec.roles) {
     require_fit(training.roster().role_spec(role), multi->roster().role_spec(role));

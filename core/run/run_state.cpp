@@ -95,8 +95,7 @@ void RunState::archive(const Archive& archive) {
   recent.archive(archive.part("recent"));
   agent.archive(archive.part("agent"));
   if (const GameFactory* game = as_game(env); game != nullptr || as_multi(env) != nullptr) {
-    const std::uint64_t now =
-        game != nullptr ? game->hash_of_runs() : as_multi(env)->hash_of_runs();
+    const std::uint64_t now = game != nullptr ? game->runs().hash() : as_multi(env)->runs().hash();
     std::uint64_t saved = now;
     archive.value("opponents", saved);
     if (saved != now) {
