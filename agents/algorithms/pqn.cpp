@@ -4,6 +4,7 @@
 
 #include "agents/algorithms/on_policy.hpp"
 #include "agents/backends/backends.hpp"
+#include "agents/collect/replay_collector.hpp"
 #include "agents/nn/initialize.hpp"
 #include "core/os/limits.hpp"
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <hone/core/error.hpp>
 #include <hone/core/role_policies.hpp>
 #include <hone/core/tensor_file.hpp>
