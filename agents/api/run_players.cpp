@@ -12,13 +12,8 @@
 namespace hone {
 namespace {
 
-struct RunPolicy {
-  std::unique_ptr<Policy> policy;
-  std::uint64_t hash = 0;
-};
-
-RunPolicy load_run_policy(const std::string& path, const std::string& env_id,
-                          const RunPlayerOptions& options) {
+RunCache<Policy>::Run load_run_policy(const std::string& path, const std::string& env_id,
+                                      const RunPlayerOptions& options) {
   const RunFolder folder = RunFolder::existing(path);
   if (const std::string trained_on = read_run_config(folder.config()).env; trained_on != env_id) {
     throw InputError(
@@ -54,8 +49,7 @@ void allow_run_players(EnvFactory& env, std::string_view env_id, const RunPlayer
     });
   } else if (auto* multi = dynamic_cast<MultiFactory*>(&env)) {
     multi->runs().set_loader([id = std::string(env_id), options](const std::string& path) {
-      auto [policy, hash] = load_run_policy(path, id, options);
-      return RunCache<Policy>::Run{std::move(policy), hash};
+      return load_run_policy(path, id, options);
     });
   }
 }

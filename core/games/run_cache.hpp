@@ -16,7 +16,7 @@ template <typename Played>
 class RunCache {
  public:
   struct Run {
-    std::unique_ptr<const Played> played;
+    std::unique_ptr<Played> played;
     // Of its policy file.
     std::uint64_t hash = 0;
   };
