@@ -10,6 +10,19 @@
 #include "core/base/text.hpp"
 
 namespace hone {
+
+// One gradient step on the loss of losses/alphazero.cpp. For the search's policy π and the value
+// target z:
+//   loss = -π · log p(s) + vf_coef · cross_entropy((1 + z) / 2, (1 + v(s)) / 2)
+void AlphaZero::update(const SelfPlayTargets& targets) {
+  const auto& loss = loss_(network_->forward({targets.obs}), targets);
+  metrics_.require_finite(loss.value, "the network's loss");
+  network_->backward(loss.gradient);
+  metrics_.add("train/grad_norm", optimizer_.step(metrics_));
+  metrics_.add("train/policy_loss", loss.policy_loss);
+  metrics_.add("train/value_loss", loss.value_loss);
+}
+
 namespace {
 
 const GameFactory& require_self_play(const EnvFactory& env) {
@@ -27,53 +40,6 @@ const GameFactory& require_self_play(const EnvFactory& env) {
 }
 
 }  // namespace
-
-void AlphaZeroSettings::declare(Settings& settings) {
-  SearchSettings& search = self_play.search;
-  settings.add("n_envs", n_envs, "Number of parallel self-play games").between(1, 65'536);
-  settings
-      .add("search_batch", search_batch,
-           "Games whose leaves the network evaluates in one batch; on a GPU all do")
-      .between(1, 65'536);
-  settings
-      .add("simulations", search.simulations, "Tree search simulations for each move of self-play")
-      .between(1, 100'000);
-  settings
-      .add("eval_simulations", eval_simulations,
-           "Tree search simulations for each move of the policy; 0 is no search")
-      .between(0, most_simulations);
-  settings
-      .add("c_puct", search.c_puct,
-           "PUCT's exploration constant: the weight of the prior against values")
-      .between(0, 1000);
-  settings
-      .add("considered_moves", search.considered_moves,
-           "Moves that Gumbel search considers at the root in self-play")
-      .at_least(2);
-  settings
-      .add("c_scale", search.c_scale,
-           "Weight of values against the prior at the root of Gumbel search")
-      .between(0, 1000);
-  settings
-      .add("temperature", self_play.temperature,
-           "Sampling temperature of self-play's moves; 0 always takes the best")
-      .between(0, 1000);
-  settings
-      .add("value_lambda", self_play.value_lambda,
-           "λ of the value targets: 0 is the search's value, and 1 the game's result")
-      .between(0, 1);
-  settings.add("buffer_size", buffer_size, "Positions that the replay buffer holds")
-      .between(1, 2e9);
-  settings.add("learning_starts", learning_starts, "Moves before learning").at_least(0);
-  settings.add("batch_size", batch_size, "Positions in a minibatch").between(1, 1e6);
-  settings.add("gradient_steps", gradient_steps, "Gradient steps for each move of all games")
-      .at_least(0);
-  settings.add("symmetries", symmetries,
-               "Data augmentation: rotate or reflect each sampled position");
-  settings.add("vf_coef", vf_coef, "Weight of the value loss").at_least(0);
-  architecture.declare(settings, false);
-  optimizer.declare(settings);
-}
 
 AlphaZero::AlphaZero(const AlphaZeroSettings& settings, const EnvFactory& env, std::uint64_t seed,
                      const Compute& compute)
@@ -163,18 +129,6 @@ NetworkEvaluator& AlphaZero::own_evaluator() {
   return *own;
 }
 
-// One gradient step on the loss of losses/alphazero.cpp. For the search's policy π and the value
-// target z:
-//   loss = -π · log p(s) + vf_coef · cross_entropy((1 + z) / 2, (1 + v(s)) / 2)
-void AlphaZero::update(const SelfPlayTargets& targets) {
-  const auto& loss = loss_(network_->forward({targets.obs}), targets);
-  metrics_.require_finite(loss.value, "the network's loss");
-  network_->backward(loss.gradient);
-  metrics_.add("train/grad_norm", optimizer_.step(metrics_));
-  metrics_.add("train/policy_loss", loss.policy_loss);
-  metrics_.add("train/value_loss", loss.value_loss);
-}
-
 void AlphaZero::keep_finished_games(Metrics& metrics) {
   for (GameCollector& collector : collectors_) {
     for (GameRecord& record : collector.finished()) {
@@ -201,6 +155,53 @@ void AlphaZero::archive(const Archive& archive) {
 
 void AlphaZero::init_from(const TensorFile& saved) {
   adopt_policy(saved, spec_, encoder_, {&parameters_});
+}
+
+void AlphaZeroSettings::declare(Settings& settings) {
+  SearchSettings& search = self_play.search;
+  settings.add("n_envs", n_envs, "Number of parallel self-play games").between(1, 65'536);
+  settings
+      .add("search_batch", search_batch,
+           "Games whose leaves the network evaluates in one batch; on a GPU all do")
+      .between(1, 65'536);
+  settings
+      .add("simulations", search.simulations, "Tree search simulations for each move of self-play")
+      .between(1, 100'000);
+  settings
+      .add("eval_simulations", eval_simulations,
+           "Tree search simulations for each move of the policy; 0 is no search")
+      .between(0, most_simulations);
+  settings
+      .add("c_puct", search.c_puct,
+           "PUCT's exploration constant: the weight of the prior against values")
+      .between(0, 1000);
+  settings
+      .add("considered_moves", search.considered_moves,
+           "Moves that Gumbel search considers at the root in self-play")
+      .at_least(2);
+  settings
+      .add("c_scale", search.c_scale,
+           "Weight of values against the prior at the root of Gumbel search")
+      .between(0, 1000);
+  settings
+      .add("temperature", self_play.temperature,
+           "Sampling temperature of self-play's moves; 0 always takes the best")
+      .between(0, 1000);
+  settings
+      .add("value_lambda", self_play.value_lambda,
+           "λ of the value targets: 0 is the search's value, and 1 the game's result")
+      .between(0, 1);
+  settings.add("buffer_size", buffer_size, "Positions that the replay buffer holds")
+      .between(1, 2e9);
+  settings.add("learning_starts", learning_starts, "Moves before learning").at_least(0);
+  settings.add("batch_size", batch_size, "Positions in a minibatch").between(1, 1e6);
+  settings.add("gradient_steps", gradient_steps, "Gradient steps for each move of all games")
+      .at_least(0);
+  settings.add("symmetries", symmetries,
+               "Data augmentation: rotate or reflect each sampled position");
+  settings.add("vf_coef", vf_coef, "Weight of the value loss").at_least(0);
+  architecture.declare(settings, false);
+  optimizer.declare(settings);
 }
 
 }  // namespace hone

@@ -6,6 +6,7 @@
 #include "agents/policy/adoption.hpp"
 #include "agents/policy/network_policy.hpp"
 #include "core/base/rows.hpp"
+#include "core/env/action_requirements.hpp"
 
 namespace hone {
 

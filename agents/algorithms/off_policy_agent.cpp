@@ -3,6 +3,7 @@
 #include "agents/backends/backends.hpp"
 #include "agents/policy/adoption.hpp"
 #include "agents/policy/network_policy.hpp"
+#include "core/env/action_requirements.hpp"
 
 namespace hone {
 namespace {

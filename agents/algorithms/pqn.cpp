@@ -4,8 +4,8 @@
 
 #include "agents/algorithms/on_policy.hpp"
 #include "agents/backends/backends.hpp"
-#include "agents/collect/replay_collector.hpp"
 #include "agents/nn/initialize.hpp"
+#include "core/env/action_requirements.hpp"
 #include "core/os/limits.hpp"
 
 namespace hone {

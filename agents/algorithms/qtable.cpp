@@ -3,13 +3,33 @@
 #include <cmath>
 #include <hone/core/error.hpp>
 
-#include "agents/collect/replay_collector.hpp"
 #include "agents/policy/adoption.hpp"
 #include "agents/policy/network_policy.hpp"
 #include "core/base/rows.hpp"
 #include "core/base/text.hpp"
+#include "core/env/action_requirements.hpp"
 
 namespace hone {
+
+// One step of Q-learning at the learning rate α:
+//   Q(s, a) += α (r + γ Q'(s', argmax_b Q(s', b)) - Q(s, a))
+// With one table, Q' is Q. With double_q, a coin decides which of the two is Q and which is Q'.
+QTable::Estimate QTable::update(int state, int action, const VecStep& result, double rate) {
+  const int learner = settings_.double_q ? rng_.below(2) : 0;
+  const int evaluator = settings_.double_q ? 1 - learner : 0;
+  double target = result.rewards[0];
+  if (result.terminated[0] == 0) {
+    const bool truncated = result.truncated[0] != 0;
+    const int next = state_of(state % histories_, truncated ? result.final_obs : result.obs);
+    const int best = best_option(row(learner, next), truncated ? result.final_masks : result.masks);
+    target += settings_.gamma * row(evaluator, next)[best];
+  }
+  float& q = row(learner, state)[action];
+  const Estimate before{q, target - q};
+  q += static_cast<float>(rate * before.error);
+  return before;
+}
+
 namespace {
 
 constexpr int table_round_steps = 100;
@@ -26,18 +46,6 @@ PolicySpec describe_table(const ObservationEncoder& encoder, const EnvSpec& env,
 }
 
 }  // namespace
-
-void QTableSettings::declare(Settings& settings) {
-  settings.add("double_q", double_q,
-               "Double Q-learning: two tables, each of which evaluates the other's action");
-  settings.add("gamma", gamma, "Discount factor").between(0, 1);
-  settings.add("learning_rate", learning_rate, "Learning rate of the table").above(0).at_most(1);
-  schedule.declare(settings, "lr", "learning_rate");
-  schedule.declare_points(settings, "lr", "learning_rate");
-  settings.add("initial_q", initial_q, "Initial Q-value of every entry").between(-1e30, 1e30);
-  epsilon.declare(settings);
-  declare_frame_stack(settings, frame_stack);
-}
 
 QTable::QTable(const QTableSettings& settings, const EnvFactory& env, std::uint64_t seed,
                const Compute& compute)
@@ -74,7 +82,7 @@ void QTable::advance(Progress& progress) {
     env_->set_progress(progress.fraction());
     const VecStep& result = env_->step({&executed, 1});
     progress.count(result);
-    const auto [q, error] = learn(state, action, result, result.was_skipped(0) ? 0 : rate);
+    const auto [q, error] = update(state, action, result, result.was_skipped(0) ? 0 : rate);
     squared_errors += error * error;
     values += q;
     history_ = result.ended(0) ? histories_ - 1 : state % histories_;
@@ -119,22 +127,6 @@ int QTable::choose(int state, Mask legal, double epsilon) {
   return static_cast<int>(action);
 }
 
-QTable::Estimate QTable::learn(int state, int action, const VecStep& result, double rate) {
-  const int learner = settings_.double_q ? rng_.below(2) : 0;
-  const int evaluator = settings_.double_q ? 1 - learner : 0;
-  double target = result.rewards[0];
-  if (result.terminated[0] == 0) {
-    const bool truncated = result.truncated[0] != 0;
-    const int next = state_of(state % histories_, truncated ? result.final_obs : result.obs);
-    const int best = best_option(row(learner, next), truncated ? result.final_masks : result.masks);
-    target += settings_.gamma * row(evaluator, next)[best];
-  }
-  float& q = row(learner, state)[action];
-  const Estimate before{q, target - q};
-  q += static_cast<float>(rate * before.error);
-  return before;
-}
-
 std::unique_ptr<Policy> QTable::policy() const {
   const Tensor mean = host_matrix(spec_.actor.observations, spec_.action.options());
   std::ranges::transform(tables_.front(), tables_.back(), elements(mean).begin(),
@@ -163,6 +155,18 @@ void QTable::init_from(const TensorFile& saved) {
   for (std::vector<float>& table : tables_) {
     std::ranges::copy(elements(by_state), table.begin());
   }
+}
+
+void QTableSettings::declare(Settings& settings) {
+  settings.add("double_q", double_q,
+               "Double Q-learning: two tables, each of which evaluates the other's action");
+  settings.add("gamma", gamma, "Discount factor").between(0, 1);
+  settings.add("learning_rate", learning_rate, "Learning rate of the table").above(0).at_most(1);
+  schedule.declare(settings, "lr", "learning_rate");
+  schedule.declare_points(settings, "lr", "learning_rate");
+  settings.add("initial_q", initial_q, "Initial Q-value of every entry").between(-1e30, 1e30);
+  epsilon.declare(settings);
+  declare_frame_stack(settings, frame_stack);
 }
 
 }  // namespace hone

@@ -46,7 +46,7 @@ class QTable final : public Agent {
     double q = 0;
     double error = 0;
   };
-  Estimate learn(int state, int action, const VecStep& result, double rate);
+  Estimate update(int state, int action, const VecStep& result, double rate);
 
   QTableSettings settings_;
   ObservationEncoder encoder_;

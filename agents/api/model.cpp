@@ -5,7 +5,6 @@
 #include <hone/core/error.hpp>
 
 #include "agents/backends/torch_function.hpp"
-#include "agents/collect/replay_collector.hpp"
 #include "agents/distributions/box.hpp"
 #include "agents/distributions/likelihood.hpp"
 #include "agents/models/architecture.hpp"
@@ -14,6 +13,7 @@
 #include "agents/policy/adoption.hpp"
 #include "agents/policy/network_policy.hpp"
 #include "agents/tensor/transfer.hpp"
+#include "core/env/action_requirements.hpp"
 #include "core/io/config.hpp"
 
 namespace hone {

@@ -105,9 +105,4 @@ class ReplayCollector {
   std::vector<float> executed_;
 };
 
-// Throws InputError unless the space is a box with finite bounds.
-Space require_bounded_box(const Space& action);
-// Throws InputError unless the space is a single choice. `role` is "actions" or "observations".
-Space require_discrete(const Space& action);
-
 }  // namespace hone
