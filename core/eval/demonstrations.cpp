@@ -51,6 +51,12 @@ std::optional<double> number_in_cell(const std::string& text) {
                                            : std::nullopt;
 }
 
+// The most frequent of the marks that spreadsheets separate fields with, or on a tie a comma.
+char separator_in(std::string_view header) {
+  return std::ranges::max({',', ';', '\t'}, {},
+                          [header](char mark) { return std::ranges::count(header, mark); });
+}
+
 // The rows of one file, in the order in which it has them.
 class DemonstrationFile {
  public:
@@ -116,6 +122,9 @@ class DemonstrationFile {
         continue;
       }
       line_ = is_within_row ? line_ : number;
+      if (width_ == 0 && !is_within_row) {
+        parser_.set_separator(separator_in(line));
+      }
       is_within_row = !parser_.read_line(line);
       if (is_within_row || std::ranges::all_of(parser_.fields(), &std::string::empty)) {
         continue;
@@ -133,12 +142,6 @@ class DemonstrationFile {
 
   void read_header(std::string_view line) {
     width_ = parser_.fields().size();
-    // Beside another separator a comma may be a decimal point, so nothing is guessed.
-    if (const std::size_t at = line.find_first_of(";\t|"); width_ == 1 && at < line.size()) {
-      refuse(concat("its columns are separated by ",
-                    line[at] == '\t' ? "tabs" : quote(line.substr(at, 1)),
-                    "; save it with commas between them, and with decimal points"));
-    }
     std::multimap<std::string, std::size_t> fields;
     for (const std::string& name : parser_.fields()) {
       fields.emplace(lower_case(trim(name)), fields.size());
@@ -171,8 +174,8 @@ class DemonstrationFile {
 
   void read_row() {
     if (parser_.fields().size() != width_) {
-      refuse(concat("expected ", width_, " fields with commas between them, not ",
-                    parser_.fields().size()));
+      refuse(
+          concat("expected ", width_, " fields, as in the header, not ", parser_.fields().size()));
     }
     places_.push_back({static_cast<std::int64_t>(number_in(episode_)),
                        static_cast<std::int64_t>(number_in(step_)), line_, places_.size()});

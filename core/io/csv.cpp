@@ -22,6 +22,10 @@ CsvParser::~CsvParser() {
   csv_free(&state_->parser);
 }
 
+void CsvParser::set_separator(char separator) {
+  csv_set_delim(&state_->parser, static_cast<unsigned char>(separator));
+}
+
 bool CsvParser::read_line(std::string_view line) {
   if (std::exchange(state_->is_complete, false)) {
     state_->fields.clear();

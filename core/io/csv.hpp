@@ -15,6 +15,8 @@ class CsvParser {
   CsvParser();
   ~CsvParser();
 
+  // It is a comma unless this is called.
+  void set_separator(char separator);
   // Takes a line without its end. Returns whether that completes a row.
   bool read_line(std::string_view line);
   // Of the row that was just completed, without their quotes and the spaces around them.

@@ -60,6 +60,8 @@ def test_a_spreadsheets_copy_gives_the_same_policy(hone, rows):
             [["Note", *[name.upper() for name in reversed(header)]]]
             + [['a "good",\nstep', *reversed(row)] for row in reversed(steps)]
         ).encode(),
+        text_of([[*header, "fast, slow"], *([*r, "a;b"] for r in steps)], delimiter=";").encode(),
+        text_of(rows, delimiter="\t").encode("utf-16"),
     ]
     hone(f"train bc CartPole {BRIEF} --set data=steps.csv --set frame_stack=2 --out clean")
     for i, copy in enumerate(copies):
@@ -70,7 +72,8 @@ def test_a_spreadsheets_copy_gives_the_same_policy(hone, rows):
 
 def test_bad_data_is_refused_with_its_line(hone, rows):
     for text, cause in [
-        (text_of(rows, delimiter=";"), "line 1: its columns are separated by ';'"),
+        (text_of(rows, delimiter=";").replace(".", ","), "write it with a decimal point"),
+        (text_of(rows, delimiter="|"), "line 1: there is no column 'episode' in the header"),
         (changed(rows, 3, "obs_1", "0,5"), "line 3: 'obs_1' is '0,5', not a number; write it"),
         (changed(rows, 3, "obs_1", ""), "line 3: 'obs_1' is empty"),
         (changed(rows, 3, "obs_1", "1e60"), "line 3: 'obs_1' is '1e60', not a number from"),
