@@ -277,17 +277,17 @@ class BaseAlgorithm:
         rows = np.empty((count or 1, spaces.size), np.float32)
         spaces.write(observation, rows)
         shape = len(rows), policy.state_size
-        memory = np.zeros(shape, np.float32) if state is None else np.array(state, np.float32)
+        states = np.zeros(shape, np.float32) if state is None else np.array(state, np.float32)
         if episode_start is not None and policy.state_size > 0:
-            memory[np.asarray(episode_start, bool).ravel()] = 0
+            states[np.asarray(episode_start, bool).ravel()] = 0
         given = spaces.mask_in(observation) if action_masks is None else action_masks
         masks = self._masks_of(spaces.action, given, count)
         floats: Floats = np.empty((len(rows), policy.action_space.size), np.float32)
-        policy.act(rows, masks, memory, floats, None if deterministic else self._rng)
+        policy.act(rows, masks, states, floats, None if deterministic else self._rng)
         if not deterministic:
             self._explore(floats, masks, policy.action_space.options)
         actions = as_batch(spaces.read_actions(floats.ravel()))
-        return actions[0] if count is None else actions, memory if policy.state_size else None
+        return actions[0] if count is None else actions, states if policy.state_size else None
 
     @staticmethod
     def _masks_of(action: Any, given: Any, count: int | None) -> Any:

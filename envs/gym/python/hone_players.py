@@ -90,8 +90,8 @@ class Instance:
             raise RefusalError(f"{unknown.pop()!r} is among agents, but not among possible_agents")
         before, self.present, records = self.present, {}, []
         for agent, role in self.role_of.items():
-            over, cut = terminations.get(agent, False), truncations.get(agent, False)
-            stays = agent in listed and not over and not cut
+            terminated, truncated = terminations.get(agent, False), truncations.get(agent, False)
+            stays = agent in listed and not terminated and not truncated
             if agent not in before and not stays:
                 records.append(NO_RECORD)
                 continue
@@ -107,7 +107,7 @@ class Instance:
                 learned = number_in(info[LEARNING_REWARD]) if LEARNING_REWARD in info else reward
             except RefusalError as error:
                 raise RefusalError(f"for {agent}, {error}") from None
-            records += HAS_RECORD, OUTCOME.pack(reward, over, cut, learned, stays), seen
+            records += HAS_RECORD, OUTCOME.pack(reward, terminated, truncated, learned, stays), seen
             if stays:
                 self.present[agent] = seen
         return b"".join(records)

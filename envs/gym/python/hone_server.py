@@ -130,17 +130,22 @@ class Server:
             self.envs.pop().close()
         return b""
 
-    def record(self, env: Any, obs: Any, reward: Any, over: Any, cut: Any, info: Any) -> bytes:
+    def record(
+        self, env: Any, obs: Any, reward: Any, terminated: Any, truncated: Any, info: Any
+    ) -> bytes:
         reward = reward if isinstance(reward, (float, int)) else number_in(reward)
-        learned, lost = reward, False
+        learned, learned_ending = reward, False
         if isinstance(info, dict) and (LEARNING_REWARD in info or LEARNING_TERMINATED in info):
             learned = number_in(info.get(LEARNING_REWARD, reward))
-            lost = info.get(LEARNING_TERMINATED, False)
-        record = OUTCOME.pack(reward, over, cut, learned, lost) + self.write_observation(obs)
-        if self.find_mask is None or over:
+            learned_ending = info.get(LEARNING_TERMINATED, False)
+        record = OUTCOME.pack(
+            reward, terminated, truncated, learned, learned_ending
+        ) + self.write_observation(obs)
+        if self.find_mask is None or terminated:
             return record
         found = self.find_mask(env, obs, info)
-        if found is None and cut:  # Nothing is chosen there, so a task may well leave it out.
+        # No action follows a truncation, so a task may well leave out its mask.
+        if found is None and truncated:
             found = np.ones(self.options)
         if found is None:
             raise RefusalError("a step has no action mask, though reset had; " + MASK_OFF)
@@ -169,8 +174,8 @@ class Server:
         action = self.read_actions(np.frombuffer(request, np.float32, offset=8))[0]
         index = int.from_bytes(request[:8], sys.byteorder)
         env = self.envs[index]
-        obs, reward, over, cut, self.last_info = self.advance(index, env, action)
-        return self.record(env, obs, reward, over, cut, self.last_info)
+        obs, reward, terminated, truncated, self.last_info = self.advance(index, env, action)
+        return self.record(env, obs, reward, terminated, truncated, self.last_info)
 
     def step_all(self, request: bytes) -> bytes:
         progress, *words = self.next_episodes.unpack_from(request)
@@ -178,9 +183,9 @@ class Server:
         records = []
         for index, action in enumerate(self.read_actions(floats)):
             env = self.envs[index]
-            obs, reward, over, cut, info = self.advance(index, env, action)
-            records.append(self.record(env, obs, reward, over, cut, info))
-            if over or cut or words[2 * index + 1]:
+            obs, reward, terminated, truncated, info = self.advance(index, env, action)
+            records.append(self.record(env, obs, reward, terminated, truncated, info))
+            if terminated or truncated or words[2 * index + 1]:
                 records.append(pack_metrics(info))
                 records.append(self.start(index, words[2 * index], progress))
         return b"".join(records)
